@@ -1,0 +1,1 @@
+"""What happens along the paths of one function: control flow, liveness and value facts."""

@@ -1,0 +1,1 @@
+"""Editor features, one a file. Plain data in and out; knows no LSP."""

@@ -1,0 +1,1 @@
+"""What PTX offers: instructions, special registers, targets and their hardware."""

@@ -1,0 +1,1 @@
+"""The LSP surface and the scheduling of work. The only importer of pygls and lsprotocol."""

@@ -1,0 +1,1 @@
+"""Text as editors and disks hold it. Knows no PTX."""

@@ -1,0 +1,1 @@
+"""Finding, running and reading ptxas and nvdisasm."""

@@ -1,0 +1,175 @@
+"""Finding the installed toolchains, and choosing one for a file."""
+
+import asyncio
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from ptx_lsp.toolchain.process import ToolError, run, unintelligible
+
+HOW_TO_GET = (
+    "To get ptxas and nvdisasm, run `pip install '.[cuda]'` in the ptx-lsp checkout, "
+    "or install a CUDA toolkit (Linux and Windows; no GPU is needed)."
+)
+_PROBE_SECONDS = 15.0
+_TARGET = re.compile(r"(?:sm|compute)_(\d{1,4})([af]?)")
+_RENAMED = {"101": "110"}  # CUDA 13 gave Thor a new number
+
+
+class Origin(StrEnum):
+    SETTING = "setting"
+    CUDA_HOME = "CUDA_HOME"
+    CUDA_PATH = "CUDA_PATH"
+    PATH = "PATH"
+    WHEELS = "wheels"
+
+
+@dataclass(frozen=True, slots=True)
+class Toolchain:
+    ptxas: Path
+    nvdisasm: Path | None
+    release: str
+    origin: Origin
+    versions: tuple[tuple[int, int], ...]
+    """The PTX versions it takes, oldest first. Empty for a ptxas too old to list them."""
+    architectures: tuple[str, ...]
+    """Oldest first, with the `a` and `f` variants."""
+    annotates: bool = False
+    """Whether it can mark spills in the SASS."""
+
+    def arch_for(self, target: str | None) -> str:
+        """The architecture to assemble a `.target` for: itself, or else the oldest one that can run it."""
+        match = _TARGET.fullmatch(target or "")
+        if match is None:
+            return self.architectures[0]
+        number, variant = match.groups()
+        for name in (f"sm_{number}{variant}", f"sm_{_RENAMED.get(number)}{variant}"):
+            if name in self.architectures:
+                return name
+        newer = (arch for arch in self.architectures if not variant and _number(arch) > int(number))
+        return next(newer, f"sm_{number}{variant}")
+
+    def takes(self, version: tuple[int, int] | None, target: str | None) -> bool:
+        """Whether it knows a file's `.version` and `.target`."""
+        return (version is None or version in self.versions) and self.arch_for(target) in self.architectures
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    toolchains: tuple[Toolchain, ...] = ()
+    """In order of preference."""
+    problems: tuple[str, ...] = ()
+
+    def choose(self, version: tuple[int, int] | None, target: str | None) -> Toolchain | None:
+        """The setting, else the first installed toolkit that takes the file, else the wheels."""
+        for toolchain in self.toolchains:
+            if toolchain.origin in (Origin.SETTING, Origin.WHEELS) or toolchain.takes(version, target):
+                return toolchain
+        return None
+
+
+async def discover(path: str | None) -> Discovery:
+    """Look for toolchains. `path` is the setting: a folder of tools, a toolkit's root, or ptxas itself."""
+    problems = []
+    if path:
+        ptxas = _configured(path)
+        found = await _probe(ptxas, Origin.SETTING) if ptxas else f"there is no ptxas in {path}."
+        if isinstance(found, Toolchain):
+            return Discovery((found,))
+        problems.append(f"The configured toolchain is not used: {found}")
+    probed = await asyncio.gather(*(_probe(ptxas, origin) for ptxas, origin in _installed("ptxas").items()))
+    problems += [found for found in probed if isinstance(found, str)]
+    return Discovery(tuple(found for found in probed if isinstance(found, Toolchain)), tuple(problems))
+
+
+def _configured(path: str) -> Path | None:
+    try:
+        place = Path(path).expanduser().absolute()
+        return _find("ptxas", place.parent if place.is_file() else place)
+    except (OSError, RuntimeError):  # a folder that we may not enter, or `~nobody`
+        return None
+
+
+def _folders() -> Iterator[tuple[Path, Origin]]:
+    for origin in (Origin.CUDA_HOME, Origin.CUDA_PATH):
+        if root := os.environ.get(origin.value):
+            yield Path(root), origin
+    for entry in os.get_exec_path():
+        yield Path(entry), Origin.PATH
+    for folder in _wheel_folders():
+        yield folder, Origin.WHEELS
+
+
+def _wheel_folders() -> list[Path]:
+    spec = importlib.util.find_spec("nvidia")
+    roots = (spec.submodule_search_locations if spec else None) or ()
+    return [folder for root in roots for folder in sorted(Path(root).glob("cu[0-9]*/bin"), reverse=True)]
+
+
+def _installed(name: str) -> dict[Path, Origin]:
+    """Each distinct copy of a tool, in order of preference."""
+    found: dict[Path, tuple[Path, Origin]] = {}
+    for folder, origin in _folders():
+        # A relative entry would run a program out of whichever project is open.
+        if folder.is_absolute() and (tool := _find(name, folder)):
+            found.setdefault(tool.resolve(), (tool, origin))
+    return dict(found.values())
+
+
+def _find(name: str, folder: Path) -> Path | None:
+    file = f"{name}.exe" if sys.platform == "win32" else name
+    # Path.is_file raises on a folder that we may not enter.
+    return next(filter(os.path.isfile, (folder / file, folder / "bin" / file)), None)
+
+
+async def _probe(ptxas: Path, origin: Origin) -> Toolchain | str:
+    """Ask a ptxas what it takes. A string says why it is of no use."""
+    try:
+        release = await _release(ptxas)
+        usage = await run(ptxas, ["--help"], timeout=_PROBE_SECONDS)
+        listed = await run(ptxas, ["--list-version"], timeout=_PROBE_SECONDS)
+        # `--list-arch` is missing in 13.0, and leaves out the variants.
+        architectures = set(re.findall(r"'(sm_\d+[af]?)'", usage.output))
+        if not architectures:
+            raise unintelligible(ptxas, usage)
+    except ToolError as error:
+        return str(error)
+    versions = re.findall(r"^(\d+)\.(\d+)\s*$", listed.output, re.MULTILINE)
+    toolchain = Toolchain(
+        ptxas=ptxas,
+        nvdisasm=_find("nvdisasm", ptxas.parent) or _find("nvdisasm", ptxas.resolve().parent),
+        release="{}.{}".format(*release),
+        origin=origin,
+        versions=tuple(sorted((int(major), int(minor)) for major, minor in versions)),
+        architectures=tuple(sorted(architectures, key=lambda arch: (_number(arch), arch))),
+        annotates="--compiler-annotations" in usage.output,
+    )
+    return toolchain if toolchain.nvdisasm else replace(toolchain, nvdisasm=await _borrow_nvdisasm(release))
+
+
+async def _borrow_nvdisasm(release: tuple[int, int]) -> Path | None:
+    """An nvdisasm reads the output of its own major release, up to its own minor one."""
+    for nvdisasm in _installed("nvdisasm"):
+        try:
+            its = await _release(nvdisasm)
+        except ToolError:
+            continue
+        if its[0] == release[0] and its >= release:
+            return nvdisasm
+    return None
+
+
+async def _release(tool: Path) -> tuple[int, int]:
+    finished = await run(tool, ["--version"], timeout=_PROBE_SECONDS)
+    if match := re.search(r"release (\d+)\.(\d+)", finished.output):
+        return int(match[1]), int(match[2])
+    raise unintelligible(tool, finished)
+
+
+def _number(arch: str) -> int:
+    return int(arch.removeprefix("sm_").rstrip("af"))

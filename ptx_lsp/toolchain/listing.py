@@ -1,0 +1,140 @@
+"""The SASS of a function. It is kept in columns; an `Instruction` is made when one is asked for."""
+
+import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import overload
+
+UNKNOWN_COUNT = 0xFFFF
+_PARTS = re.compile(r"(?:(@\S+)\s+)?(\S+)\s*(.*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    address: int
+    guard: str | None
+    """Such as `@!P0`."""
+    opcode: str
+    """With its modifiers, such as `LDG.E.128`."""
+    operands: str
+    line: int | None = None
+    """The PTX line that nvdisasm attributes it to, counted from 1."""
+    is_spill: bool = False
+    live_registers: int | None = None
+    live_predicates: int | None = None
+    labels: tuple[str, ...] = ()
+    routine: str | None = None
+    """The `.func` or ptxas's own subroutine that it is part of, where that was compiled into a kernel."""
+    is_padding: bool = False
+    """Part of the filler after a section's last real instruction."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, (self.guard, self.opcode, self.operands)))
+
+    @property
+    def spill_bytes(self) -> int:
+        """How much it stores to or reloads from the stack for a spill."""
+        name, *modifiers = self.opcode.split(".")
+        if not self.is_spill or name not in ("STL", "LDL", "STS", "LDS"):
+            return 0
+        widths = [int(bits) for modifier in modifiers if (bits := modifier.lstrip("US")).isdigit()]
+        return widths[0] // 8 if widths else 4
+
+
+@dataclass(slots=True)
+class Section:
+    """The code of one ELF section, by instruction index. It does not change once it has been read."""
+
+    name: str
+    addresses: "array[int]" = field(default_factory=lambda: array("I"))
+    lines: "array[int]" = field(default_factory=lambda: array("I"))
+    texts: list[str] = field(default_factory=list)
+    spills: set[int] = field(default_factory=set)
+    labels: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    routines: list[tuple[int, str]] = field(default_factory=list)
+    """The first index and the name of each subroutine, in order."""
+    padding: int | None = None
+    live_registers: "array[int] | None" = None
+    live_predicates: "array[int] | None" = None
+
+    def instruction(self, index: int) -> Instruction:
+        parts = _PARTS.match(self.texts[index])
+        assert parts
+        routine = bisect_right(self.routines, index, key=lambda start: start[0])
+        return Instruction(
+            address=self.addresses[index],
+            guard=parts[1],
+            opcode=parts[2],
+            operands=parts[3],
+            line=self.lines[index] or None,
+            is_spill=index in self.spills,
+            live_registers=_known(self.live_registers, index),
+            live_predicates=_known(self.live_predicates, index),
+            labels=self.labels.get(index, ()),
+            routine=self.routines[routine - 1][1] if routine else None,
+            is_padding=self.padding is not None and index >= self.padding,
+        )
+
+
+def _known(counts: "array[int] | None", index: int) -> int | None:
+    return None if counts is None or counts[index] == UNKNOWN_COUNT else counts[index]
+
+
+@dataclass(frozen=True, slots=True)
+class _Instructions(Sequence[Instruction]):
+    section: Section
+    indices: range
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Instruction: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Instruction]: ...
+    def __getitem__(self, index: int | slice) -> Instruction | Sequence[Instruction]:
+        if isinstance(index, slice):
+            return _Instructions(self.section, self.indices[index])
+        return self.section.instruction(self.indices[index])
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A function's SASS. A kernel's includes the subroutines compiled into it."""
+
+    name: str
+    section: Section = field(repr=False)
+    indices: range
+
+    @property
+    def instructions(self) -> Sequence[Instruction]:
+        return _Instructions(self.section, self.indices)
+
+    def on_line(self, line: int) -> list[Instruction]:
+        """The instructions attributed to a PTX line, without making the others."""
+        return [self.section.instruction(index) for index in self._indices_on(line)]
+
+    def spills(self) -> list[Instruction]:
+        return [self.section.instruction(i) for i in sorted(self.section.spills) if i in self.indices]
+
+    def live_by_line(self) -> dict[int, int]:
+        """The most physical registers live at any instruction of each PTX line. Empty without live counts."""
+        peaks: dict[int, int] = {}
+        if (counts := self.section.live_registers) is not None:
+            for index in self.indices:
+                if (line := self.section.lines[index]) and peaks.get(line, -1) < counts[
+                    index
+                ] < UNKNOWN_COUNT:
+                    peaks[line] = counts[index]
+        return peaks
+
+    def _indices_on(self, line: int) -> Iterator[int]:
+        index = self.indices.start - 1
+        try:
+            while line > 0:
+                yield (index := self.section.lines.index(line, index + 1, self.indices.stop))
+        except ValueError:
+            return

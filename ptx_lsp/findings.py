@@ -1,0 +1,51 @@
+"""What a rule finds, with its fix. Findings hold spans, so they move with the text."""
+
+import enum
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptx_lsp.source.spans import Span
+
+LINE = "\ue000"
+"""In a message, stands for the line of the first related place, which edits may move."""
+
+
+class Severity(enum.StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFORMATION = "information"
+    HINT = "hint"
+
+
+class Related(NamedTuple):
+    span: Span
+    message: str
+
+
+class Edit(NamedTuple):
+    """Replaces a span. An edit that leaves its line blank removes the line."""
+
+    span: Span
+    text: str
+
+
+class Fix(NamedTuple):
+    title: str
+    edits: tuple[Edit, ...]
+
+    @classmethod
+    def replace(cls, span: Span, text: str) -> "Fix":
+        return cls(f"Change to `{text}`", (Edit(span, text),))
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    span: Span
+    message: str
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    severity: Severity | None = None
+    """Where it differs from the rule's."""
+    cause: Hashable = None
+    """Of the findings of one rule with the same cause, only the first is shown."""

@@ -1,0 +1,83 @@
+"""Places that move with the text.
+
+A fragment stores its line relative to an anchor that it shares with its neighbours. An inserted
+line moves the anchors below it and rewrites no fragment there, and a span, which is relative to
+its fragment, never changes at all.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptx_lsp.source.positions import Position, Range
+
+
+@dataclass(slots=True, eq=False)
+class Anchor:
+    line: int
+    removed: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Fragment:
+    """A piece of the text. An edit never changes its text, it replaces the fragment."""
+
+    text: str
+    anchor: Anchor
+    row: int
+    column: int
+
+    @property
+    def line(self) -> int:
+        return self.anchor.line + self.row
+
+    @property
+    def start(self) -> Position:
+        return Position(self.anchor.line + self.row, self.column)
+
+    @property
+    def end(self) -> Position:
+        return self.start.after(self.text)
+
+    @property
+    def removed(self) -> bool:
+        return self.anchor.removed
+
+    @property
+    def span(self) -> "Span":
+        return Span(self, 0, len(self.text))
+
+    def offset_of(self, position: Position) -> int:
+        """The offset into `text` of a position that is not before the fragment."""
+        if position.line == self.line:
+            return position.column - self.column
+        above = self.text.split("\n")[: position.line - self.line]
+        return sum(map(len, above)) + len(above) + position.column
+
+
+class Span(NamedTuple):
+    fragment: Fragment
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.fragment.text[self.start : self.end]
+
+    @property
+    def range(self) -> Range:
+        start = self.fragment.start.after(self.fragment.text[: self.start])
+        return Range(start, start.after(self.text))
+
+    @property
+    def before(self) -> "Span":
+        """The empty span at the start, for inserting there."""
+        return Span(self.fragment, self.start, self.start)
+
+    @property
+    def after(self) -> "Span":
+        return Span(self.fragment, self.end, self.end)
+
+
+def pin(position: Position, text: str) -> Span:
+    """A span for text that belongs to no fragment. It does not follow edits."""
+    return Fragment(text, Anchor(position.line), 0, position.column).span

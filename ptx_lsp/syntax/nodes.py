@@ -1,0 +1,166 @@
+"""The syntax tree of one statement. Offsets are relative to the statement's text."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+# ---- Operands
+
+
+class Constant(NamedTuple):
+    """An expression in postfix order, so that no depth of nesting needs recursion."""
+
+    steps: list[Word | str]
+    """Numbers and operators. A unary operator starts with `u`, a cast is its type."""
+    start: int
+    end: int
+
+
+class Name(NamedTuple):
+    """`%r1`, `!p`, `v.x` or `tile+16`."""
+
+    word: Word
+    prefix: str
+    selector: str
+    offset: Constant | None
+    start: int
+    end: int
+
+
+class Sink(NamedTuple):
+    start: int
+    end: int
+
+
+class Element(NamedTuple):
+    """`tile[2]`, which counts in elements."""
+
+    array: Word
+    subscript: Name | Constant
+    start: int
+    end: int
+
+
+class Group(NamedTuple):
+    """`{a, b}`, `(a, b)`, `[a, b]` or `a|b`."""
+
+    bracket: str
+    items: tuple["OperandNode", ...]
+    selector: str
+    start: int
+    end: int
+
+
+OperandNode = Constant | Name | Sink | Element | Group
+
+
+class InstructionNode(NamedTuple):
+    guard: Name | None
+    opcode: Word
+    modifiers: tuple[Word, ...]
+    operands: tuple[OperandNode, ...]
+
+
+# ---- Directives
+
+
+class Directive(NamedTuple):
+    """A dotted word with its arguments: `.target sm_90`, `.maxntid 256, 1`, `.align 16`, `.b32`."""
+
+    keyword: Word
+    arguments: tuple[Word, ...] = ()
+
+    @property
+    def start(self) -> int:
+        return self.keyword.start
+
+    @property
+    def end(self) -> int:
+        return (self.keyword, *self.arguments)[-1].end
+
+
+class Reference(NamedTuple):
+    """`table+4` or `generic(table)+4` in an initializer."""
+
+    name: Word
+    wrapper: Word | None
+    offset: Constant | None
+
+
+class Masked(NamedTuple):
+    """`0xFF00(table)`: one byte of a value."""
+
+    mask: Word
+    value: Reference | Constant
+
+
+class Field(NamedTuple):
+    """`filter_mode = nearest`, for textures, samplers and surfaces."""
+
+    name: Word
+    value: Reference | Constant
+
+
+class Aggregate(NamedTuple):
+    items: tuple["Initializer", ...]
+    start: int
+    end: int
+
+
+Initializer = Constant | Reference | Masked | Field | Aggregate | Word
+"""A word is a run of plain numbers, each with a comma after it."""
+
+
+class Declarator(NamedTuple):
+    name: Word
+    extent: Word | None = None
+    """The N of `%r<N>`."""
+    dimensions: tuple[Word | None, ...] = ()
+    initializer: Initializer | None = None
+
+
+class Declaration(NamedTuple):
+    """Variables, or one parameter."""
+
+    qualifiers: tuple[Directive, ...]
+    declarators: tuple[Declarator, ...]
+
+    def qualifier(self, *keywords: str) -> Directive | None:
+        return next((q for q in self.qualifiers if q.keyword.text in keywords), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """The head of an `.entry`, a `.func` or a `.callprototype`."""
+
+    keyword: Word
+    name: Word
+    results: tuple[Declaration, ...]
+    parameters: tuple[Declaration, ...]
+    tunings: tuple[Directive, ...]
+    linkage: Word | None = None
+    attribute: Directive | None = None
+
+    def tuning(self, keyword: str) -> Directive | None:
+        """The last one wins."""
+        return next((t for t in reversed(self.tunings) if t.keyword.text == keyword), None)
+
+
+class Targets(NamedTuple):
+    """`name: .branchtargets a, b;` or `.calltargets`."""
+
+    name: Word
+    keyword: Word
+    targets: tuple[Declarator, ...]
+
+
+Node = InstructionNode | Declaration | Signature | Targets | Directive

@@ -1,0 +1,90 @@
+"""Parses one statement with Lark. It never raises: what goes wrong is part of the result."""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from lark import Lark, UnexpectedInput, UnexpectedToken
+
+from ptx_lsp.syntax.builder import Builder
+from ptx_lsp.syntax.nodes import Node
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.tokens import TOKEN
+
+MAX_TOKENS = 200_000
+"""In one statement. A run of plain numbers in an initializer counts as one."""
+
+_START_RULES = {
+    Kind.INSTRUCTION: "instruction",
+    Kind.DECLARATION: "declaration",
+    Kind.FUNCTION: "function",
+    Kind.TARGETS: "targets",
+    Kind.PROTOTYPE: "prototype",
+    Kind.DIRECTIVE: "directive",
+    Kind.LOC: "directive",
+    Kind.SECTION: "directive",
+}
+PARSED_KINDS = frozenset(_START_RULES)
+_LONGEST_CACHED = 4096
+
+
+class Slip(NamedTuple):
+    """Where a statement stops making sense."""
+
+    start: int
+    end: int
+    """Equal to `start` when the statement ends too early."""
+    expected: frozenset[str]
+    """Names of the grammar's terminals; empty when the statement is too long to parse."""
+
+
+class Parsed(NamedTuple):
+    """A statement that lacks only its `;` has both a node and a slip."""
+
+    node: Node | None
+    slip: Slip | None = None
+
+
+def parse(kind: Kind, text: str) -> Parsed:
+    cached = len(text) <= _LONGEST_CACHED
+    return (_parse_cached if cached else _parse)(_START_RULES[kind], text)
+
+
+def _parse(rule: str, text: str) -> Parsed:
+    parser = _lark().parse_interactive(text, start=rule)
+    try:
+        for count, token in enumerate(parser.iter_parse()):
+            if count > MAX_TOKENS:
+                return Parsed(None, Slip(0, cast(int, token.end_pos), frozenset()))
+        return Parsed(cast(Node, parser.feed_eof()))
+    except UnexpectedInput as error:
+        ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+        start = len(text) if ended else error.pos_in_stream or 0
+    expected = _expected(rule, text[:start])
+    if not ended:
+        culprit = TOKEN.match(text, start)
+        return Parsed(None, Slip(start, culprit.end() if culprit else start + 1, expected))
+    node = _parse(rule, text + ";").node if "SEMICOLON" in expected else None
+    return Parsed(node, Slip(start, start, expected))
+
+
+_parse_cached = functools.lru_cache(maxsize=4096)(_parse)
+
+
+def _expected(rule: str, prefix: str) -> frozenset[str]:
+    """The terminals that may follow a prefix. The table's own row lists too many, as LALR merges states."""
+    parser = _lark().parse_interactive(prefix, start=rule)
+    try:
+        parser.exhaust_lexer()
+    except UnexpectedInput:
+        return frozenset({"$END"})
+    return frozenset(parser.accepts())
+
+
+@functools.cache
+def _lark() -> Lark:
+    # A wheel carries the grammar beside this file; a checkout has it in grammar/.
+    here = Path(__file__).parent
+    grammar = next(p for p in (here / "ptx.lark", here.parents[1] / "grammar/ptx.lark") if p.exists())
+    starts = sorted(set(_START_RULES.values()))
+    return Lark(grammar.read_text("utf-8"), parser="lalr", start=starts, transformer=Builder())

@@ -1,6 +1,7 @@
 """An operand as the ISA table sees it: what kind of thing it is, with no syntax attached."""
 
 import enum
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,3 +52,8 @@ class Argument:
     def text(self) -> str:
         """How messages spell the operand."""
         return self.kind.value
+
+    @property
+    def special_name(self) -> str:
+        """`%tid` for `%tid.x` or `%tid+4`."""
+        return re.split(r"[^%\w]", self.text.lstrip("!- "), maxsplit=1)[0]

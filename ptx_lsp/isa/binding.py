@@ -1,0 +1,74 @@
+"""Places the modifiers of a mnemonic in the slots of a form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ptx_lsp.isa import catalogue
+from ptx_lsp.isa.clauses import in_force, is_broken
+from ptx_lsp.isa.expressions import Context
+from ptx_lsp.isa.forms import Clause, Form, Slot
+from ptx_lsp.isa.targets import Platform
+from ptx_lsp.isa.types import TYPES
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    form: Form
+    context: Context
+    strays: list[int]
+    """The indices of the modifiers that found no slot."""
+    missing: list[Slot]
+    clauses: list[Clause]
+    """The clauses in force."""
+    broken: list[Clause]
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.strays or self.missing or self.broken)
+
+
+def bind(form: Form, modifiers: Sequence[str], platform: Platform) -> Binding:
+    filled: dict[str, str] = {}
+    strays: list[int] = []
+    reached: dict[str | None, int] = {}
+    for at, modifier in enumerate(modifiers):
+        for index in form.places.get(modifier, ()):
+            slot = form.slots[index]
+            if slot.name in filled or slot.position not in (None, at):
+                continue
+            if slot.sequence is None or index > reached.get(slot.sequence, -1):
+                filled[slot.name] = modifier
+                reached[slot.sequence] = index
+                break
+        else:
+            if modifier not in form.repeatable or modifier not in filled.values():
+                strays.append(at)
+
+    begun = {slot.group for slot in form.slots if slot.group is not None and slot.name in filled}
+    missing = [s for s in form.slots if s.name not in filled and (not s.optional or s.group in begun)]
+    context = Context(form.instruction.name, modifiers, filled, platform)
+    if strays or missing:
+        return Binding(form, context, strays, missing, [], [])
+    clauses = in_force(form.clauses, context)
+    return Binding(form, context, strays, missing, clauses, [c for c in clauses if is_broken(c, context)])
+
+
+def clean_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) -> list[Binding]:
+    """The forms that take exactly these modifiers."""
+    wanted = set(modifiers)
+    possible = (form for form in catalogue.forms(opcode) if form.places.keys() >= wanted)
+    return [binding for form in possible if (binding := bind(form, modifiers, platform)).is_clean]
+
+
+def nearest_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) -> list[Binding]:
+    """The forms that the fewest changes to the modifiers would reach."""
+    bindings = [bind(form, modifiers, platform) for form in catalogue.forms(opcode)]
+    distances = [_distance(binding, modifiers) for binding in bindings]
+    least = min(distances)
+    return [binding for binding, distance in zip(bindings, distances, strict=True) if distance == least]
+
+
+def _distance(binding: Binding, modifiers: Sequence[str]) -> tuple[int, int, bool]:
+    """A stray modifier beside an empty slot is one change. The types say most about what was meant."""
+    changes = max(len(binding.strays), len(binding.missing), bool(binding.broken))
+    return changes, sum(modifiers[at] in TYPES for at in binding.strays), binding.form.hidden

@@ -1,0 +1,180 @@
+"""Matches one instruction to the table: its form, what it reads and writes, and what is wrong with it.
+
+The modifiers select the candidate forms, and that step is cached. The operands then choose among them.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ptx_lsp.isa import catalogue
+from ptx_lsp.isa.arguments import Argument, Kind
+from ptx_lsp.isa.binding import Binding, clean_bindings, nearest_bindings
+from ptx_lsp.isa.clauses import availability_problems, explain, in_force, is_broken, is_met, unmet_need
+from ptx_lsp.isa.expressions import Context
+from ptx_lsp.isa.forms import Availability, Clause, Form, Role, Shape
+from ptx_lsp.isa.operands import OperandCheck, assignments
+from ptx_lsp.isa.parameters import Parameter, resolve
+from ptx_lsp.isa.problems import Problem, either
+from ptx_lsp.isa.special import special_register
+from ptx_lsp.isa.targets import NEWEST_VERSION, Platform
+
+_UNKNOWN_TRAITS = frozenset(["effect", "volatile"])
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    form: Form | None
+    """The form that fits, else the nearest. None for an unknown opcode."""
+    name: str
+    slots: Mapping[str, str]
+    roles: tuple[Role, ...]
+    """One for each argument, whatever is wrong."""
+    parameters: tuple[Parameter | None, ...]
+    """One for each argument."""
+    traits: frozenset[str]
+    problems: tuple[Problem, ...]
+    depends_on_values: bool
+    """Other constants, offsets or special registers in the same places could change the verdict."""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A form with all that follows from the modifiers and the platform."""
+
+    binding: Binding
+    parameters: tuple[Parameter, ...]
+    traits: frozenset[str]
+    problems: tuple[Problem, ...]
+
+
+def match(
+    opcode: str, modifiers: tuple[str, ...], arguments: Sequence[Argument], platform: Platform
+) -> Match:
+    found = candidates(opcode, modifiers, platform)
+    if not found:
+        return _unknown(opcode, arguments, platform)
+    mnemonic = opcode + "".join(modifiers)
+    attempts = []
+    for candidate in found:
+        for parameters in assignments(candidate.parameters, len(arguments)):
+            distance, attempt = _attempt(candidate, parameters, arguments, mnemonic)
+            if not attempt.problems and not attempts:
+                return attempt
+            attempts.append((distance, attempt))
+    if not attempts:
+        return _miscounted(found, arguments, mnemonic)
+    best = min(attempts, key=lambda pair: pair[0])[1]
+    return replace(best, depends_on_values=any(attempt.depends_on_values for _, attempt in attempts))
+
+
+@functools.lru_cache(maxsize=4096)
+def candidates(opcode: str, modifiers: tuple[str, ...], platform: Platform) -> tuple[Candidate, ...]:
+    """The forms that take these modifiers, or else the nearest, each with the problem."""
+    if clean := clean_bindings(opcode, modifiers, platform):
+        return tuple(_candidate(b, b.clauses, availability_problems(b.clauses, b.context)) for b in clean)
+    if not catalogue.forms(opcode):
+        return ()
+    from ptx_lsp.isa.mnemonics import modifier_problem  # Valid files need neither it nor difflib.
+
+    nearest = nearest_bindings(opcode, modifiers, platform)
+    problems = [] if _is_too_new(platform) else [modifier_problem(nearest, modifiers)]
+    return tuple(_candidate(b, in_force(b.form.clauses, b.context), problems) for b in nearest)
+
+
+def _candidate(binding: Binding, clauses: Sequence[Clause], problems: Sequence[Problem]) -> Candidate:
+    traits = frozenset(trait for clause in clauses for trait in clause.traits)
+    return Candidate(binding, resolve(binding.form.operands, binding.context), traits, tuple(problems))
+
+
+def _attempt(
+    candidate: Candidate, parameters: Sequence[Parameter], arguments: Sequence[Argument], mnemonic: str
+) -> tuple[tuple[int, ...], Match]:
+    """The match under one choice of form and optional operands, and how far it is from fitting."""
+    form, context = candidate.binding.form, candidate.binding.context
+    check = OperandCheck(mnemonic)
+    faults = check.run(parameters, arguments)
+    problems, traits = candidate.problems, candidate.traits
+    if form.interdependent or form.operand_clauses:
+        context = replace(context, operands=check.given)
+    if form.interdependent:
+        resolved = {parameter.name: parameter for parameter in resolve(form.operands, context)}
+        parameters = [resolved.get(parameter.name, parameter) for parameter in parameters]
+        check = OperandCheck(mnemonic, depends_on_values=True)
+        faults = check.run(parameters, arguments)
+    if form.operand_clauses and candidate.binding.is_clean:
+        check.depends_on_values |= any(e.reads_values for c in form.operand_clauses for e in c.expressions)
+        clauses = in_force(form.operand_clauses, context)
+        faults = faults or [_broken(clause, context) for clause in clauses if is_broken(clause, context)]
+        traits = traits.union(*(clause.traits for clause in clauses))
+        problems = tuple(availability_problems([*candidate.binding.clauses, *clauses], context))
+    faults = faults or _special_needs(arguments, check, context.platform)
+    if faults and candidate.binding.is_clean:
+        problems = (faults[0],)
+    roles = tuple([parameter.role for parameter in parameters])
+    distance = check.misshapen, len(faults), sum(p.code != "deprecated" for p in problems), len(problems)
+    name = form.instruction.name
+    return distance, Match(
+        form, name, context.slots, roles, tuple(parameters), traits, problems, check.depends_on_values
+    )
+
+
+def _broken(clause: Clause, context: Context) -> Problem:
+    argument = next((context.operands[name] for name in clause.mentions if name in context.operands), None)
+    subject = f"`{argument.text}`" if argument else "these operands"
+    message = explain(clause, context) or f"`{context.name}` does not take {subject} here"
+    return Problem(clause.code or "operand-type", message, argument)
+
+
+def _special_needs(arguments: Sequence[Argument], check: OperandCheck, platform: Platform) -> list[Problem]:
+    for argument in arguments:
+        if argument.items and (problems := _special_needs(argument.items, check, platform)):
+            return problems
+        if argument.kind is Kind.SPECIAL:
+            check.depends_on_values = True
+            if register := special_register(argument.special_name):
+                need = [Availability(register.version, (register.target,))]
+                if not is_met(need, platform):
+                    return [replace(unmet_need(f"`{register.name}`", need, platform), argument=argument)]
+    return []
+
+
+def _miscounted(found: Sequence[Candidate], arguments: Sequence[Argument], mnemonic: str) -> Match:
+    best = min(found, key=lambda candidate: abs(len(candidate.parameters) - len(arguments)))
+    form, context = best.binding.form, best.binding.context
+    problems = best.problems
+    if best.binding.is_clean:
+        counts = sorted({count for candidate in found for count in _counts(candidate.parameters)})
+        signature = ", ".join(f"{{{p.label}}}" if p.optional else p.label for p in best.parameters)
+        needed = f"{either([str(count) for count in counts])} operand{'s' * (counts != [1])} ({signature})"
+        message = f"{mnemonic} takes {needed if signature else 'no operands'}, and this has {len(arguments)}"
+        extra = arguments[counts[-1]] if len(arguments) > counts[-1] else None
+        problems = (Problem("operand-count", message, extra),)
+    parameters = (*best.parameters, *[None] * len(arguments))[: len(arguments)]
+    parameters = tuple(
+        p if p and _is_alike(p, a) else None for p, a in zip(parameters, arguments, strict=True)
+    )
+    roles = tuple(parameter.role if parameter else Role.READ for parameter in parameters)
+    return Match(form, form.instruction.name, context.slots, roles, parameters, best.traits, problems, False)
+
+
+def _is_alike(parameter: Parameter, argument: Argument) -> bool:
+    return (parameter.shape in (Shape.ADDRESS, Shape.BUNDLE)) == (argument.kind is Kind.ADDRESS)
+
+
+def _counts(parameters: Sequence[Parameter]) -> range:
+    return range(sum(not parameter.optional for parameter in parameters), len(parameters) + 1)
+
+
+def _unknown(opcode: str, arguments: Sequence[Argument], platform: Platform) -> Match:
+    """Nearly every instruction writes its first operand, unless that is an address."""
+    from ptx_lsp.isa.mnemonics import unknown_opcode
+
+    writes = bool(arguments) and arguments[0].kind in (Kind.REGISTER, Kind.VECTOR, Kind.PAIR)
+    roles = tuple(Role.WRITE if writes and not index else Role.READ for index in range(len(arguments)))
+    problems = () if _is_too_new(platform) else (unknown_opcode(opcode),)
+    return Match(None, opcode, {}, roles, (None,) * len(arguments), _UNKNOWN_TRAITS, problems, False)
+
+
+def _is_too_new(platform: Platform) -> bool:
+    return platform.version is not None and platform.version > NEWEST_VERSION

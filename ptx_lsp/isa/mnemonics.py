@@ -1,0 +1,171 @@
+"""Says what is wrong with a mnemonic that no form takes, and what would mend it."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+from ptx_lsp.isa import catalogue
+from ptx_lsp.isa.binding import Binding, clean_bindings
+from ptx_lsp.isa.clauses import explain, written
+from ptx_lsp.isa.forms import Slot
+from ptx_lsp.isa.problems import Problem, either
+from ptx_lsp.isa.types import TYPES
+
+Modifiers = tuple[str, ...]
+
+_SLOT_WORDS = {
+    "rnd": "a rounding modifier",
+    "cmp": "a comparison",
+    "space": "a state space",
+    "scope": "a scope",
+    "sem": "a memory ordering",
+    "shape": "a shape",
+    "op": "an operation",
+    "vec": "a vector length",
+}
+
+
+def unknown_opcode(opcode: str) -> Problem:
+    similar = _similar(opcode, catalogue.opcodes())
+    return Problem(
+        "unknown-opcode", f"`{opcode}` is not an instruction{_hint(similar)}", replacements=similar
+    )
+
+
+def modifier_problem(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
+    """One problem, from the nearest forms. A modifier that no form of the opcode has comes first."""
+    best = nearest[0]
+    known = {modifier for form in catalogue.forms(best.form.instruction.opcode) for modifier in form.places}
+    for at, modifier in enumerate(modifiers):
+        if modifier not in known:
+            return _foreign(nearest, modifiers, at, known)
+    if broken := next((binding for binding in nearest if binding.broken), None):
+        return _broken_clause(broken, nearest, modifiers)
+    if lacking := [binding for binding in nearest if not binding.strays]:
+        return _missing(lacking, modifiers)
+    return _misplaced(nearest, modifiers)
+
+
+def _foreign(nearest: Sequence[Binding], modifiers: Modifiers, at: int, known: set[str]) -> Problem:
+    modifier, name = modifiers[at], _name(nearest)
+    fitting = _substitutes(nearest, modifiers, at)
+    if modifier in TYPES or modifier in catalogue.common_scope().meanings:
+        message = f"`{name}` does not take `{modifier}`{_instead(nearest, fitting)}"
+        return Problem("illegal-modifier", message, modifier=at, replacements=_similar(modifier, fitting))
+    similar = _similar(modifier, fitting) or _similar(modifier, sorted(known))
+    message = f"`{modifier}` is not a modifier of `{name}`{_hint(similar) or _instead(nearest, fitting)}"
+    return Problem("unknown-modifier", message, modifier=at, replacements=similar)
+
+
+def _misplaced(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
+    best = nearest[0]
+    at, form = best.strays[0], best.form
+    modifier, name = modifiers[at], form.instruction.name
+    own = [form.slots[index] for index in form.places.get(modifier, ())]
+    rivals = [best.context.slots[slot.name] for slot in own if slot.name in best.context.slots]
+    fitting: Modifiers = ()
+    if own and own[0].position is not None and not rivals:
+        before = [slot for slot in form.slots if slot.position is not None][: own[0].position]
+        head = "".join(best.context.slots.get(slot.name, slot.choices[0]) for slot in before)
+        message = f"`{modifier}` must come directly after `{form.instruction.opcode}{head}`"
+    elif modifier in rivals and not best.missing:
+        message = f"`{modifier}` is given twice"
+    elif rivals and not best.missing:
+        message = f"`{modifier}` conflicts with `{rivals[-1]}`: `{name}` takes only one of them"
+    else:
+        fitting = _substitutes(nearest, modifiers, at)
+        others = [other for other in _obstacles(best, modifiers, at) if other != modifier]
+        where = f"with `{others[0]}`" if others else "here"
+        message = f"`{name}` does not take `{modifier}` {where}{_instead(nearest, fitting)}"
+    return Problem("illegal-modifier", message, modifier=at, replacements=_similar(modifier, fitting))
+
+
+def _obstacles(best: Binding, modifiers: Modifiers, at: int) -> list[str]:
+    """The other modifiers that never share a form with the one at `at`."""
+    homes = [form for form in catalogue.forms(best.form.instruction.opcode) if modifiers[at] in form.places]
+    return [other for other in modifiers if not any(other in form.places for form in homes)]
+
+
+def _missing(lacking: Sequence[Binding], modifiers: Modifiers) -> Problem:
+    best, slot = lacking[0], lacking[0].missing[0]
+    choices = list(dict.fromkeys(choice for binding in lacking for choice in binding.missing[0].choices))
+    at = _insertion_point(best, slot, modifiers)
+    mending = [c for c in choices if _is_valid(best, (*modifiers[:at], c, *modifiers[at:]))] or choices
+    return _lacks(best, modifiers, slot, mending, "")
+
+
+def _lacks(best: Binding, modifiers: Modifiers, slot: Slot, choices: Sequence[str], message: str) -> Problem:
+    what = "a type" if slot.sequence == "type" else _SLOT_WORDS.get(slot.name)
+    needed = f"{what}: {either(choices)}" if what and len(choices) > 1 else either(choices)
+    return Problem(
+        "missing-modifier",
+        message or f"`{best.form.instruction.opcode}{''.join(modifiers)}` needs {needed}",
+        replacements=tuple(choices),
+        insert_at=_insertion_point(best, slot, modifiers),
+    )
+
+
+def _insertion_point(best: Binding, slot: Slot, modifiers: Modifiers) -> int:
+    if slot.position is not None:
+        return min(slot.position, len(modifiers))
+    earlier = best.form.slots[: best.form.slots.index(slot)]
+    return sum(other.name in best.context.slots for other in earlier)
+
+
+def _broken_clause(best: Binding, nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
+    clause, context = best.broken[0], best.context
+    assert clause.test
+    message, mentions = explain(clause, context), clause.test.mentions
+    if clause.keyword == "require":
+        empty = [s for s in best.form.slots if s.name not in context.slots]
+        wanted = [s for s in empty if s.name in mentions or not set(s.choices).isdisjoint(mentions)]
+        mending = [(s, c) for s in wanted for c in s.choices if _is_valid(best, (*modifiers, c))]
+        if mending:
+            return _lacks(best, modifiers, mending[0][0], [choice for _, choice in mending], message)
+    culprits = written(clause.mentions, context)
+    if not culprits:
+        return Problem(
+            clause.code or "illegal-modifier", message or f"`{context.name}` cannot be used this way"
+        )
+    at = modifiers.index(culprits[0])
+    fitting = _substitutes(nearest, modifiers, at)
+    where = "with " + " and ".join(f"`{other}`" for other in culprits[1:]) if culprits[1:] else "here"
+    message = message or f"`{context.name}` does not take `{culprits[0]}` {where}"
+    return Problem(clause.code or "illegal-modifier", message, None, at, _similar(culprits[0], fitting))
+
+
+def _substitutes(nearest: Sequence[Binding], modifiers: Modifiers, at: int) -> Modifiers:
+    """The modifiers that make the mnemonic valid when they stand at `at`."""
+    offered = dict.fromkeys(
+        choice
+        for binding in nearest
+        for slot in binding.form.slots
+        if not slot.hidden and not binding.form.hidden
+        for choice in slot.choices
+        if choice not in modifiers or slot.sequence
+    )
+    return tuple(c for c in offered if _is_valid(nearest[0], (*modifiers[:at], c, *modifiers[at + 1 :])))
+
+
+def _is_valid(near: Binding, modifiers: Modifiers) -> bool:
+    return bool(clean_bindings(near.form.instruction.opcode, modifiers, near.context.platform))
+
+
+def _name(nearest: Sequence[Binding]) -> str:
+    names = {binding.form.instruction.name for binding in nearest}
+    return names.pop() if len(names) == 1 else nearest[0].form.instruction.opcode
+
+
+def _instead(nearest: Sequence[Binding], fitting: Sequence[str]) -> str:
+    """The alternatives, where dropping the modifier would leave a hole."""
+    return f"; it takes {either(fitting)}" if fitting and all(binding.missing for binding in nearest) else ""
+
+
+def _similar(word: str, known: Iterable[str]) -> tuple[str, ...]:
+    by_lowercase = {candidate.lower(): candidate for candidate in known}
+    return tuple(
+        by_lowercase[found] for found in difflib.get_close_matches(word.lower(), by_lowercase, 3, 0.65)
+    )
+
+
+def _hint(similar: Sequence[str]) -> str:
+    return f"; did you mean `{similar[0]}`?" if similar else ""

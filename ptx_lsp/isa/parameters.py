@@ -1,0 +1,130 @@
+"""What an operand must be, once the modifiers of an instruction are known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.isa.expressions import Context, Expression, Undecided
+from ptx_lsp.isa.forms import Operand, Role, Shape
+
+VALUE_KINDS = frozenset([Kind.REGISTER, Kind.INTEGER, Kind.FLOAT])
+_WRITABLE_KINDS = frozenset([Kind.REGISTER])
+_BASE_KINDS = frozenset([Kind.REGISTER, Kind.SPECIAL, Kind.VARIABLE])
+
+
+@dataclass(slots=True)
+class Parameter:
+    """Shared between instructions that are spelled alike: do not change one."""
+
+    name: str
+    shape: Shape = Shape.PLAIN
+    optional: bool = False
+    role: Role = Role.READ
+    description: str = ""
+    types: tuple[str, ...] = ()
+    """Any one of these will do; with none, anything does. For an address, the types of its base register."""
+    exactly: tuple[str, ...] = ()
+    """When given, the only declared types that a register may have."""
+    relaxed: bool = False
+    """A wider register will do."""
+    kinds: frozenset[Kind] = VALUE_KINDS
+    lengths: tuple[int, ...] = ()
+    """The lengths that a vector may have. With none the operand is a scalar."""
+    braces: bool = False
+    """A vector of one needs its braces too."""
+    values: tuple[range, ...] = ()
+    """When given, the values that an integer constant may have."""
+    selectors: tuple[str, ...] = ()
+    negatable: bool = False
+    loads: bool = False
+    stores: bool = False
+    space: str | None = None
+    """The state space of an address, without `::cta` and the like. None is the generic space."""
+    size: int | None = None
+    """The bytes accessed through an address, when the modifiers tell."""
+    alignment: int | None = None
+    parts: tuple["Parameter", ...] = ()
+    """The operands inside `[a, b]`, `d|p` or `{a, b}`."""
+
+    @property
+    def type(self) -> str | None:
+        return self.types[0] if self.types else None
+
+    @property
+    def lanes(self) -> int:
+        return self.lengths[0] if self.lengths else 1
+
+    @property
+    def label(self) -> str:
+        """The operand as a signature shows it."""
+        parts = [part.label for part in self.parts]
+        match self.shape:
+            case Shape.ADDRESS | Shape.BUNDLE:
+                return f"[{', '.join(parts) or self.name}]"
+            case Shape.PAIR:
+                return "|".join(parts)
+            case Shape.TUPLE:
+                return f"{{{', '.join(parts)}}}"
+        return self.name
+
+
+def resolve(operands: tuple[Operand, ...], context: Context) -> tuple[Parameter, ...]:
+    """The parameters of the operands that these modifiers call for or allow."""
+    return tuple(filter(None, (_resolve(operand, context) for operand in operands)))
+
+
+def _resolve(operand: Operand, context: Context) -> Parameter | None:
+    facts = _facts(operand, context)
+    given, allowed = facts.pop("given", None), facts.pop("allowed", None)
+    if (given is False and not allowed) or (allowed is False and not given):
+        return None
+    facts["optional"] = operand.optional and not given
+    if operand.parts:
+        parts = resolve(operand.parts, context)
+        if not parts:
+            return None
+        role = Role.READ if operand.shape is Shape.BUNDLE else parts[0].role
+        return Parameter(operand.name, operand.shape, facts["optional"], role, parts=parts)
+
+    is_address = operand.shape is Shape.ADDRESS or facts.pop("pointer", False)
+    (_default_address if is_address else _default_value)(operand.name, facts, context)
+    facts["kinds"] |= facts.pop("also", frozenset())
+    if not is_address and operand.shape is Shape.PLAIN:
+        return Parameter(operand.name, **facts)
+    return Parameter(operand.name, Shape.ADDRESS, **facts)
+
+
+def _facts(operand: Operand, context: Context) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    for attribute in operand.attributes:
+        if attribute.when and not attribute.when.holds(context):
+            continue
+        try:
+            value = attribute.value
+            value = value.evaluate(context) if isinstance(value, Expression) else value
+        except (Undecided, ArithmeticError):
+            continue
+        if attribute.field in ("types", "exactly", "lengths", "selectors") and not isinstance(value, tuple):
+            value = (value,) if value else ()
+        elif attribute.field in ("given", "allowed"):
+            value = bool(value)
+        elif attribute.field == "also":
+            value |= facts.get("also", frozenset())
+        facts[attribute.field] = value
+    return facts
+
+
+def _default_value(name: str, facts: dict[str, Any], context: Context) -> None:
+    role = facts.setdefault("role", Role.WRITE if name == "d" else Role.READ)
+    facts.setdefault("kinds", VALUE_KINDS if role is Role.READ else _WRITABLE_KINDS)
+    if "types" not in facts:
+        own = context.slots.get(f"{name}type") or context.slots.get("type")
+        facts["types"] = facts.get("exactly") or ((own,) if own else ())
+
+
+def _default_address(_name: str, facts: dict[str, Any], context: Context) -> None:
+    space = facts.get("space", context.slots.get("space"))
+    facts["space"] = space.partition("::")[0] if space else None
+    facts["size"] = facts.get("size") or None
+    facts["alignment"] = facts.get("alignment") or facts["size"]
+    facts.setdefault("kinds", _BASE_KINDS | {Kind.INTEGER} if space == ".local" else _BASE_KINDS)

@@ -23,7 +23,7 @@ _MESSAGE = re.compile(
     r"(?:\((?P<id>C\d+)\) )?(?P<text>.*)"
 )
 _NOISE = re.compile(
-    r"\d+ bytes gmem|Compile time|Compiling entry|Function properties|Used \d|.*aborted due to"
+    r"\d+ bytes gmem|Compile time|Compiling entry|Function properties|Used \d|Overriding |.*aborted due to"
 )
 _FUNCTION = re.compile(r"(?:[Ff]unction|[Ee]ntry|[Kk]ernel) '([^']+)'|(?:for|of) entry (?!function)([\w$%]+)")
 _STATISTIC = re.compile(

@@ -14,7 +14,7 @@ _REGISTER = re.compile(r"(?<![\w.])(U?[RP])(\d+)\b((?:\.\w+)*)")
 _PREDICATE = re.compile(r"!?U?P[T\d]")
 _ADDRESS = re.compile(r"(?:g?desc|tmem)?\[")
 _NO_RESULT = frozenset({"LDGSTS", "RED", "REDG", "ST", "STG", "STL", "STS", "STSM", "STTM"})
-_PREDICATE_RESULTS = {"FCHK": 1, "PLOP3": 2, "UPLOP3": 2}
+_PREDICATE_RESULTS = {"FCHK": 1, "PLOP3": 2}
 _WARPGROUP_MMA = frozenset({"HGMMA", "IGMMA", "QGMMA", "BGMMA"})
 _TEXTURE = frozenset({"TEX", "TLD", "TLD4", "TXD"})
 _GROUP_NAMES = {2: "an aligned pair", 4: "an aligned group of four"}
@@ -139,6 +139,7 @@ def _texture_effects(modifiers: Sequence[str], operands: Sequence[str]) -> Effec
     """The second operand takes the first two channels that the mask selects, and the first takes the rest."""
     if "F16" in modifiers or len(operands) < 3 or _PREDICATE.fullmatch(operands[0]):
         return None
+    # No mask means all four, though for Blackwell nvdisasm's life ranges leave the fourth out.
     channels = int(operands[-1], 16).bit_count() if re.fullmatch("0x[1-9a-f]", operands[-1]) else 4
     low, high = _registers(operands[1], min(channels, 2)), _registers(operands[0], channels - 2)
     return Effects(tuple(group for group in (*low, *high) if group.count > 0), ())

@@ -9,15 +9,14 @@ Widths = tuple[int, ...]
 Modifiers = Sequence[str]
 
 _SCALAR = """
-    BMSK BREV ELECT FADD FCHK FFMA FLO FMNMX FMNMX3 FMUL FSEL FSET FSETP FSWZADD HADD2 HFMA2 HMNMX2 HMUL2
-    HSET2 HSETP2 I2FP I2I I2IP F2IP F2FP IABS IDP LEA LOP3 MOVM MUFU PLOP3 POPC PRMT REDUX CREDUX R2UR S2R S2UR
-    SGXT SHF SHFL VABSDIFF VABSDIFF4 VHMNMX VIADD VIADDMNMX VIMNMX VIMNMX3 VOTE VOTEU FHADD FHFMA
-    UBMSK UBREV UFADD UFFMA UFLO UFMNMX UFMUL UFSEL UFSETP UI2FP UF2FP UIABS ULEA ULOP3 UPLOP3 UPOPC UPRMT
-    USGXT USHF UVIADD UVIMNMX
+    BMSK BREV CREDUX ELECT F2FP FADD FCHK FFMA FHADD FHFMA FLO FMNMX FMNMX3 FMUL FSEL FSET FSETP HADD2 HFMA2
+    HMNMX2 HMUL2 HSET2 HSETP2 I2FP I2I I2IP IABS IDP LEA LOP3 MUFU PLOP3 POPC PRMT R2UR REDUX S2R S2UR SGXT
+    SHF SHFL UFLO ULEA ULOP3 UPRMT USGXT USHF UVIMNMX VABSDIFF VABSDIFF4 VIADD VIADDMNMX VIMNMX VIMNMX3 VOTE
+    VOTEU
 """
 _SIZED = """
-    ATOM ATOMG ATOMS LD LDC LDCU LDG LDGSTS LDL LDS RED REDG ST STG STL STS ULDC
-    IADD IADD3 IMNMX ISETP MOV SEL UIADD3 UIMNMX UISETP UMOV USEL
+    ATOM ATOMG ATOMS IADD IADD3 IMNMX ISETP LD LDC LDCU LDG LDGSTS LDL LDS MOV RED REDG SEL ST STG STL STS
+    UIADD3 UISETP ULDC UMOV USEL
 """
 _ELEMENT_BITS = {"HMMA": 16, "IMMA": 8, "QMMA": 8, "OMMA": 4, "BMMA": 1, "DMMA": 64}
 
@@ -70,11 +69,11 @@ def _conversion(name: str, modifiers: Modifiers) -> Widths | None:
     floats = [_size(modifier) for modifier in modifiers if re.fullmatch(r"B?F\d+", modifier)]
     integers = [_size(modifier) for modifier in modifiers if re.fullmatch(r"[SU]\d+", modifier)]
     real, integer = max(floats, default=1), max(integers, default=1)
-    if name.endswith("F2F"):
+    if name == "F2F":
         return tuple(floats) if len(floats) == 2 else None
-    if name.endswith("FRND"):
+    if name == "FRND":
         return (real, real)
-    return (integer, real) if name.endswith("F2I") else (real, integer)
+    return (integer, real) if name == "F2I" else (real, integer)
 
 
 def _matrix_move(name: str, modifiers: Modifiers) -> Widths | None:
@@ -110,8 +109,8 @@ _RULES: dict[str, Callable[[str, Modifiers], Widths | None]] = {
     **dict.fromkeys(("FADD2", "FFMA2", "FMUL2"), _packed),
     **dict.fromkeys(("IMAD", "UIMAD"), _multiply_add),
     **dict.fromkeys(("CS2R", "CS2UR"), _special_register),
-    **dict.fromkeys(("F2F", "F2I", "I2F", "FRND", "UF2F", "UF2I", "UI2F", "UFRND"), _conversion),
-    **dict.fromkeys(("LDSM", "STSM"), _matrix_move),
+    **dict.fromkeys(("F2F", "F2I", "I2F", "FRND"), _conversion),
+    **dict.fromkeys(("LDSM", "STSM", "MOVM"), _matrix_move),
     **dict.fromkeys(("LDTM", "STTM"), _tensor_memory),
     **dict.fromkeys(_ELEMENT_BITS, _warp_mma),
     "MATCH": _match,

@@ -1,0 +1,107 @@
+// The place in a PTX file that the views follow. It stays put while the focus is in one of those views.
+
+import * as vscode from "vscode";
+import type { Lines } from "./protocol";
+import type { Server } from "./server";
+
+const PAUSE_AFTER_MOVE_MS = 50;
+const PAUSE_AFTER_CHANGE_MS = 200;
+
+export class Cursor implements vscode.Disposable {
+  editor?: vscode.TextEditor;
+  private readonly moved = new Throttled(PAUSE_AFTER_MOVE_MS);
+  private readonly changed = new Throttled(PAUSE_AFTER_CHANGE_MS);
+  readonly onDidMove = this.moved.event;
+  /** What the server said before may no longer hold: the file, its text or its analysis is another. */
+  readonly onDidChange = this.changed.event;
+  private readonly listeners: vscode.Disposable;
+
+  constructor(server: Server) {
+    this.follow(vscode.window.activeTextEditor);
+    this.listeners = vscode.Disposable.from(
+      server.onDidChange(() => this.changed.fire()),
+      vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
+        if (textEditor === this.editor) this.moved.fire();
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document === this.editor?.document) this.changed.fire();
+      }),
+      // A change of language mode closes the document and opens it again.
+      vscode.workspace.onDidOpenTextDocument(() => this.follow(vscode.window.activeTextEditor)),
+    );
+  }
+
+  /** Counted from 1, as the server counts. */
+  get line(): number {
+    return (this.editor?.selection.active.line ?? 0) + 1;
+  }
+
+  async goTo(line: number, document = this.editor?.document): Promise<void> {
+    if (!document) return;
+    const { firstNonWhitespaceCharacterIndex: column, lineNumber } = document.lineAt(Math.min(line, document.lineCount) - 1);
+    const selection = new vscode.Range(lineNumber, column, lineNumber, column);
+    const shown = vscode.window.visibleTextEditors.find((editor) => editor.document === document) ?? this.editor;
+    this.follow(await vscode.window.showTextDocument(document, { viewColumn: shown?.viewColumn, selection }));
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  private follow(editor: vscode.TextEditor | undefined): void {
+    if (editor?.document.languageId !== "ptx" || editor === this.editor) return;
+    this.editor = editor;
+    this.changed.fire();
+  }
+}
+
+/**
+ * Keeps a view supplied with the server's answer about the function at the cursor. It asks again only
+ * when the cursor enters another function or the answer is out of date; between functions it keeps the last.
+ */
+export function followFunction<Answer extends Partial<Lines>>(
+  cursor: Cursor,
+  ask: (document: vscode.TextDocument, line: number) => Promise<Answer | undefined>,
+  show: (answer: Answer | undefined) => void,
+): vscode.Disposable {
+  let shown: { document: vscode.TextDocument; answer?: Answer } | undefined;
+  let latest = 0;
+
+  async function refresh(outOfDate: boolean): Promise<void> {
+    const document = cursor.editor?.document;
+    if (!document) return show(undefined);
+    const { line = Infinity, end_line = 0 } = (shown?.document === document && shown.answer) || {};
+    if (!outOfDate && line <= cursor.line && cursor.line <= end_line) return;
+
+    const turn = ++latest;
+    let answer = await ask(document, cursor.line);
+    if (answer?.line === undefined && end_line) answer = await ask(document, Math.floor((line + end_line) / 2));
+    if (turn !== latest) return;
+    shown = { document, answer };
+    show(answer);
+  }
+
+  void refresh(true);
+  return vscode.Disposable.from(
+    cursor.onDidMove(() => refresh(false)),
+    cursor.onDidChange(() => refresh(true)),
+    { dispose: () => latest++ },
+  );
+}
+
+/** An event that fires once, a moment after the first of a burst. */
+class Throttled {
+  private readonly emitter = new vscode.EventEmitter<void>();
+  private timer?: NodeJS.Timeout;
+  readonly event = this.emitter.event;
+
+  constructor(private readonly milliseconds: number) {}
+
+  fire(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.emitter.fire();
+    }, this.milliseconds);
+  }
+}

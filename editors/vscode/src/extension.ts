@@ -1,0 +1,58 @@
+import * as vscode from "vscode";
+import { showChart } from "./chart";
+import { Cursor } from "./cursor";
+import { Environment } from "./environment";
+import { showHeat } from "./heat";
+import { SassView } from "./sass";
+import { Server } from "./server";
+import { pickArchitecture, showStatus } from "./status";
+
+/** These choose the program and its documents; the server takes every other setting as it runs. */
+const SETTINGS_THAT_RESTART = ["ptx.server.path", "ptx.cuda.enabled"];
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("PTX", { log: true });
+  const server = (running = new Server(new Environment(context, log), log));
+  const cursor = new Cursor(server);
+  const sass = new SassView(server, cursor);
+
+  const commands = {
+    // A lens or code action names its function; a menu passes no line, and means the one at the cursor.
+    async "ptx.openSassView"(uri?: unknown, line?: unknown) {
+      if (typeof uri === "string" && typeof line === "number") {
+        await cursor.goTo(line, await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)));
+      }
+      await sass.open();
+    },
+    async "ptx.jumpToPeak"() {
+      const uri = cursor.editor?.document.uri.toString();
+      if (uri) await vscode.commands.executeCommand("ptx.goToPeak", uri, cursor.line);
+    },
+    "ptx.openPressureChart": () => vscode.commands.executeCommand("ptx.pressure.focus", { preserveFocus: true }),
+    "ptx.pickArchitecture": () => pickArchitecture(server, cursor),
+    "ptx.restartServer": () => server.restart(),
+    "ptx.installServer": () => server.install(true),
+  };
+
+  context.subscriptions.push(
+    log,
+    cursor,
+    sass,
+    showStatus(server, cursor),
+    showHeat(server, cursor),
+    showChart(context.extensionUri, server, cursor),
+    ...Object.entries(commands).map(([id, run]) => vscode.commands.registerCommand(id, run)),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (SETTINGS_THAT_RESTART.some((setting) => event.affectsConfiguration(setting))) void server.restart();
+    }),
+  );
+  void vscode.commands.executeCommand("setContext", "ptx.active", true);
+  void server.restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

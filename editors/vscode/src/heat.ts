@@ -1,0 +1,60 @@
+// The heat strip: a bar beside each line that grows wider and redder with register pressure.
+
+import * as vscode from "vscode";
+import type { Cursor } from "./cursor";
+import { type Lines, stepEnd } from "./protocol";
+import type { Server } from "./server";
+
+/** By heat. Mid tones, which show on light and dark themes alike. */
+const COLORS = ["#4a90c2", "#4a9fb5", "#52ad94", "#84b862", "#c2b845", "#e0a03a", "#e67e3a", "#e0524a"];
+/** In a longer file only the function at the cursor gets a strip, so that an edit stays cheap. */
+const WHOLE_FILE_LINES = 5000;
+
+export function showHeat(server: Server, cursor: Cursor): vscode.Disposable {
+  const bars = COLORS.map(createBar);
+  let painted: Lines | undefined;
+
+  async function paint(editor: vscode.TextEditor): Promise<void> {
+    const { document } = editor;
+    const line = document.lineCount > WHOLE_FILE_LINES ? editor.selection.active.line + 1 : undefined;
+    const enabled = vscode.workspace.getConfiguration("ptx").get("heatStrip");
+    const answer = enabled ? await server.ask("ptx/pressure", document, line) : undefined;
+    if (answer && answer.version !== document.version) return;
+
+    const ranges = bars.map((): vscode.Range[] => []);
+    for (const pressure of answer?.functions ?? []) {
+      pressure.ptx.forEach(([first, registers, , heat], index) => {
+        if (registers > 0) ranges[heat]?.push(new vscode.Range(first - 1, 0, stepEnd(pressure, index) - 1, 0));
+      });
+    }
+    bars.forEach((bar, heat) => editor.setDecorations(bar, ranges[heat]!));
+    if (editor === cursor.editor) painted = answer?.functions[0];
+  }
+
+  function paintAll(): void {
+    vscode.window.visibleTextEditors.filter(({ document }) => document.languageId === "ptx").forEach(paint);
+  }
+
+  function paintOnEntry(): void {
+    const inside = painted && painted.line <= cursor.line && cursor.line <= painted.end_line;
+    if (cursor.editor && cursor.editor.document.lineCount > WHOLE_FILE_LINES && !inside) void paint(cursor.editor);
+  }
+
+  return vscode.Disposable.from(
+    ...bars,
+    cursor.onDidChange(paintAll),
+    cursor.onDidMove(paintOnEntry),
+    vscode.window.onDidChangeVisibleTextEditors(paintAll),
+    vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("ptx.heatStrip") && paintAll()),
+  );
+}
+
+function createBar(color: string, heat: number): vscode.TextEditorDecorationType {
+  const svg =
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" preserveAspectRatio="none">` +
+    `<rect x="3" width="${2 + heat * 1.4}" height="16" fill="${color}" fill-opacity="0.85"/></svg>`;
+  return vscode.window.createTextEditorDecorationType({
+    gutterIconPath: vscode.Uri.parse(`data:image/svg+xml;base64,${Buffer.from(svg).toString("base64")}`),
+    gutterIconSize: "100% 100%",
+  });
+}

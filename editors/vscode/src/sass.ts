@@ -1,0 +1,96 @@
+// The SASS view: the listing of the function at the cursor, with linked lines lit on both sides.
+
+import * as vscode from "vscode";
+import { type Cursor, followFunction } from "./cursor";
+import type { Listing, NoListing } from "./protocol";
+import type { Server } from "./server";
+
+/** package.json gives a file of this name the language `nvsass`. */
+const VIEW = vscode.Uri.parse("ptx-sass:/SASS");
+
+export class SassView implements vscode.Disposable {
+  private text = "";
+  private listing?: Listing;
+  private following?: vscode.Disposable;
+  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
+  private readonly linked = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor("ptx.linkedLineBackground"),
+    overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.infoForeground"),
+    overviewRulerLane: vscode.OverviewRulerLane.Full,
+  });
+  private readonly stale = vscode.window.createTextEditorDecorationType({ opacity: "0.55" });
+  private readonly listeners: vscode.Disposable;
+
+  constructor(
+    private readonly server: Server,
+    private readonly cursor: Cursor,
+  ) {
+    const provider = { onDidChange: this.changed.event, provideTextDocumentContent: () => this.text };
+    this.listeners = vscode.Disposable.from(
+      this.linked,
+      this.stale,
+      vscode.workspace.registerTextDocumentContentProvider(VIEW.scheme, provider),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.followWhileVisible()),
+      vscode.window.onDidChangeActiveTextEditor(() => this.highlight()),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
+        if (textEditor === vscode.window.activeTextEditor) this.highlight();
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document.uri.scheme === VIEW.scheme) this.highlight();
+      }),
+    );
+    this.followWhileVisible();
+  }
+
+  async open(): Promise<void> {
+    const viewColumn = this.editor?.viewColumn ?? vscode.ViewColumn.Beside;
+    await vscode.window.showTextDocument(VIEW, { viewColumn, preserveFocus: true, preview: false });
+  }
+
+  dispose(): void {
+    this.following?.dispose();
+    this.listeners.dispose();
+  }
+
+  private get editor(): vscode.TextEditor | undefined {
+    return vscode.window.visibleTextEditors.find(({ document }) => document.uri.scheme === VIEW.scheme);
+  }
+
+  private followWhileVisible(): void {
+    if (this.editor) {
+      const ask = (document: vscode.TextDocument, line: number) => this.server.ask("ptx/sass", document, line);
+      this.following ??= followFunction(this.cursor, ask, (answer) => this.show(answer));
+    } else {
+      this.following?.dispose();
+      this.following = this.listing = undefined;
+    }
+    this.highlight();
+  }
+
+  private show(answer: Listing | NoListing = { message: this.server.problem ?? "Waiting for a PTX file." }): void {
+    const text = "text" in answer ? answer.text : answer.message.replace(/^/gm, "// ");
+    this.listing = "text" in answer ? answer : undefined;
+    if (text === this.text) return this.highlight();
+    this.text = text;
+    this.changed.fire(VIEW);
+  }
+
+  private highlight(): void {
+    const [sass, source] = [this.editor, this.cursor.editor];
+    const inSass = sass !== undefined && sass === vscode.window.activeTextEditor;
+    const line = inSass ? this.listing?.sass_to_ptx[sass.selection.active.line] : this.cursor.line;
+    const sassLines = this.listing?.ptx_to_sass.find(([ptx]) => ptx === line)?.[1] ?? [];
+
+    for (const editor of vscode.window.visibleTextEditors) {
+      const lines = editor === sass ? sassLines : editor === source && line && sassLines.length ? [line] : [];
+      const ranges = lines.map((each) => new vscode.Range(each - 1, 0, each - 1, 0));
+      editor.setDecorations(this.linked, ranges);
+      // Scroll the other side only: the side that the user is in stays where they put it.
+      if (ranges[0] && editor === (inSass ? source : sass)) {
+        editor.revealRange(ranges[0], vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+      }
+    }
+    sass?.setDecorations(this.stale, this.listing?.stale ? [new vscode.Range(0, 0, sass.document.lineCount, 0)] : []);
+  }
+}

@@ -1,0 +1,71 @@
+// The status bar: the kernel's registers, occupancy and pressure at the cursor, and the architecture picker.
+
+import * as vscode from "vscode";
+import type { Cursor } from "./cursor";
+import type { Server } from "./server";
+
+export function showStatus(server: Server, cursor: Cursor): vscode.Disposable {
+  const kernel = createItem("ptx.kernel", "PTX Kernel", 101, "ptx.openPressureChart");
+  const architecture = createItem("ptx.architecture", "PTX Architecture", 100.9, "ptx.pickArchitecture");
+  const problem = createItem("ptx.problem", "PTX Server", 101, "ptx.restartServer");
+  problem.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+
+  /** Reading the SASS or the chart, the user is still at work on the kernel. */
+  function currentDocument(): vscode.TextDocument | undefined {
+    const active = vscode.window.activeTextEditor?.document.languageId ?? "nvsass";
+    const visible = cursor.editor && vscode.window.visibleTextEditors.includes(cursor.editor);
+    return visible && (active === "ptx" || active === "nvsass") ? cursor.editor?.document : undefined;
+  }
+
+  async function updateKernel(): Promise<void> {
+    const document = currentDocument();
+    const status = document && (await server.ask("ptx/status", document, cursor.line));
+    fill(kernel, status?.text && `$(chip) ${status.text}`, status?.tooltip);
+  }
+
+  async function updateAll(): Promise<void> {
+    const document = currentDocument();
+    fill(problem, document && server.problem && "$(warning) ptx-lsp is not running", server.problem);
+    const answer = document && (await server.ask("ptx/architectures", document));
+    fill(architecture, answer?.current.join(", "), "Select the architectures to compile for");
+    await updateKernel();
+  }
+
+  return vscode.Disposable.from(
+    kernel,
+    architecture,
+    problem,
+    cursor.onDidMove(updateKernel),
+    cursor.onDidChange(updateAll),
+    vscode.window.onDidChangeActiveTextEditor(updateAll),
+  );
+}
+
+export async function pickArchitecture(server: Server, cursor: Cursor): Promise<void> {
+  const answer = cursor.editor && (await server.ask("ptx/architectures", cursor.editor.document));
+  if (!answer) return;
+  const choices = answer.architectures.map((label) => ({ label, picked: answer.current.includes(label) }));
+  const picked = await vscode.window.showQuickPick(choices, {
+    title: "Architectures to compile for",
+    placeHolder: "Select none to follow ptx-lsp.toml or the file's .target",
+    canPickMany: true,
+  });
+  if (!picked) return;
+  const value = picked.length ? picked.map(({ label }) => label) : undefined;
+  const global = !vscode.workspace.workspaceFolders;
+  await vscode.workspace.getConfiguration("ptx").update("arch", value, global);
+}
+
+function createItem(id: string, name: string, priority: number, command: string): vscode.StatusBarItem {
+  const item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right, priority);
+  item.name = name;
+  item.command = command;
+  return item;
+}
+
+function fill(item: vscode.StatusBarItem, text: string | undefined, tooltip: string | undefined): void {
+  if (!text) return item.hide();
+  item.text = text;
+  item.tooltip = tooltip;
+  item.show();
+}

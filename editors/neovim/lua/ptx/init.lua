@@ -1,0 +1,129 @@
+local pressure = require('ptx.pressure')
+local sass = require('ptx.sass')
+local server = require('ptx.server')
+
+local M = {}
+
+local PAUSE_AFTER_MOVE_MS = 50
+
+---The current kernel's registers and occupancy, and the pressure at the cursor. For `%{...}` in 'statusline'.
+---@return string
+function M.status()
+  return vim.b.ptx_status or ''
+end
+
+---The same with `%` doubled, for statusline plugins, which take a component's text as a format.
+---@return string
+function M.statusline()
+  return (M.status():gsub('%%', '%%%%'))
+end
+
+---Moves the cursor to the line of the current function where the most registers are live.
+function M.go_to_peak()
+  local client = server.client(0)
+  if client then
+    local arguments = { vim.uri_from_bufnr(0), vim.fn.line('.') }
+    client:exec_cmd({ title = 'Go to peak', command = 'ptx.goToPeak', arguments = arguments })
+  end
+end
+
+local function update_status(buf)
+  local line = server.cursor_line(buf)
+  if line then
+    server.ask(buf, 'ptx/status', line, function(status)
+      vim.b[buf].ptx_status = status and status.text
+      vim.cmd.redrawstatus({ bang = true })
+    end)
+  end
+end
+
+---Called when the server has new counts, pressure or SASS for `buf`.
+function M.refresh(buf)
+  if vim.bo[buf].filetype ~= 'ptx' or not server.client(buf) then
+    return
+  end
+  update_status(buf)
+  pressure.refresh(buf)
+  sass.refresh(buf)
+  -- Before 0.12, Neovim never asks for lenses by itself.
+  if not vim.lsp.codelens.enable then
+    vim.lsp.codelens.refresh({ bufnr = buf })
+  end
+end
+
+---Compiles for these architectures from now on; for none, goes back to the project's or the file's.
+local function set_architectures(names)
+  local client = assert(server.client(0), 'ptx_ls is not attached to this buffer')
+  client.settings.ptx = vim.tbl_extend('force', client.settings.ptx or {}, { arch = names })
+  client:notify('workspace/didChangeConfiguration', { settings = client.settings })
+end
+
+local function complete_architecture(typed)
+  local params = { textDocument = { uri = vim.uri_from_bufnr(0) } }
+  local client = server.client(0)
+  local reply = client and client:request_sync('ptx/architectures', params, 1000, 0)
+  return vim.tbl_filter(function(name)
+    return vim.startswith(name, typed)
+  end, vim.tbl_get(reply or {}, 'result', 'architectures') or {})
+end
+
+local function add_commands(buf)
+  local function command(name, run, options)
+    vim.api.nvim_buf_create_user_command(buf, name, run, options)
+  end
+  command('PtxPeak', M.go_to_peak, { desc = 'Go to the line of highest register pressure' })
+  command('PtxPressure', pressure.toggle, { desc = 'Show or hide register pressure in the sign column' })
+  command('PtxSass', function()
+    sass.open()
+  end, { desc = "Show the function's SASS in a split" })
+  command('PtxArch', function(call)
+    set_architectures(call.fargs)
+  end, { desc = 'Choose the architectures to compile for', nargs = '*', complete = complete_architecture })
+end
+
+local function follow_cursor(buf, client)
+  local group = vim.api.nvim_create_augroup('ptx.buffer.' .. buf, {})
+  local waiting = false
+  local function after_move()
+    waiting = false
+    if vim.api.nvim_get_current_buf() == buf then
+      update_status(buf)
+      pressure.follow(buf)
+      sass.follow(buf)
+    end
+  end
+  vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'BufEnter' }, {
+    group = group,
+    buffer = buf,
+    callback = function()
+      if not waiting then
+        waiting = true
+        vim.defer_fn(after_move, PAUSE_AFTER_MOVE_MS)
+      end
+    end,
+  })
+  vim.api.nvim_create_autocmd('LspDetach', {
+    group = group,
+    buffer = buf,
+    callback = function(event)
+      if event.data.client_id == client.id then
+        vim.b[buf].ptx_status = nil
+        pressure.clear(buf)
+        vim.api.nvim_del_augroup_by_id(group)
+      end
+    end,
+  })
+end
+
+---Called when the server attaches to a PTX buffer.
+function M.attach(buf, client)
+  add_commands(buf)
+  follow_cursor(buf, client)
+  vim.lsp.inlay_hint.enable(true, { bufnr = buf })
+  if vim.lsp.codelens.enable then
+    vim.lsp.codelens.enable(true, { bufnr = buf })
+  end
+  M.refresh(buf)
+end
+
+return M

@@ -1,0 +1,145 @@
+-- The SASS split: the listing of the function at the cursor, with linked lines lit on both sides.
+
+local server = require('ptx.server')
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace('ptx.sass')
+vim.api.nvim_set_hl(0, 'PtxLinkedLine', { link = 'Visual', default = true })
+
+---The one listing: its buffer, the PTX buffer that it follows, and the server's last answer.
+---@type { buf: integer, source: integer, answer: table? }?
+local view
+
+local function clear_lit()
+  for _, buf in ipairs({ view.buf, view.source }) do
+    if vim.api.nvim_buf_is_loaded(buf) then
+      vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+    end
+  end
+end
+
+local function light(buf, lines)
+  for _, line in ipairs(lines) do
+    vim.api.nvim_buf_set_extmark(buf, namespace, line - 1, 0, { line_hl_group = 'PtxLinkedLine', strict = false })
+  end
+end
+
+local function move_cursor(buf, line)
+  local win = vim.fn.bufwinid(buf)
+  if win ~= -1 then
+    vim.api.nvim_win_set_cursor(win, { math.min(line, vim.api.nvim_buf_line_count(buf)), 0 })
+  end
+end
+
+---Lights the lines that belong with the cursor's, and takes the other window to them.
+local function link()
+  clear_lit()
+  if not (view.answer and view.answer.text and vim.api.nvim_buf_is_loaded(view.source)) then
+    return
+  end
+  local in_sass = vim.api.nvim_get_current_buf() == view.buf
+  local line = server.cursor_line(view.source)
+  if in_sass then
+    line = view.answer.sass_to_ptx[vim.fn.line('.')]
+  end
+  for _, pair in ipairs(view.answer.ptx_to_sass) do
+    if pair[1] == line then
+      light(view.source, { line })
+      light(view.buf, pair[2])
+      return move_cursor(in_sass and view.source or view.buf, in_sass and line or pair[2][1])
+    end
+  end
+end
+
+local function show(answer)
+  view.answer = answer
+  local text = answer.text or ('// ' .. answer.message:gsub('\n', '\n// '))
+  vim.bo[view.buf].modifiable = true
+  vim.api.nvim_buf_set_lines(view.buf, 0, -1, false, vim.split(text:gsub('\n$', ''), '\n'))
+  vim.bo[view.buf].modifiable = false
+  for _, win in ipairs(vim.fn.win_findbuf(view.buf)) do
+    vim.wo[win][0].winbar = answer.stale and '%#WarningMsg#For an earlier text' or ''
+  end
+  link()
+end
+
+---Between functions, the listing stays that of the last one.
+local function load(line, fall_back)
+  local asked, source = view, view.source
+  server.ask(source, 'ptx/sass', line, function(answer)
+    if view ~= asked or view.source ~= source then
+      return
+    end
+    local last = view.answer
+    if fall_back and not answer.line and last and last.line then
+      return load(math.floor((last.line + last.end_line) / 2), false)
+    end
+    show(answer)
+  end)
+end
+
+local function create(source)
+  local buf = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_name(buf, 'ptx://SASS')
+  vim.bo[buf].bufhidden = 'wipe'
+  vim.bo[buf].filetype = 'nvsass'
+  vim.bo[buf].undolevels = -1
+  vim.keymap.set('n', 'q', '<C-w>c', { buffer = buf, desc = 'Close the SASS split' })
+  vim.api.nvim_create_autocmd('CursorMoved', {
+    buffer = buf,
+    callback = function()
+      link()
+    end,
+  })
+  vim.api.nvim_create_autocmd('BufWipeout', {
+    buffer = buf,
+    callback = function()
+      clear_lit()
+      view = nil
+    end,
+  })
+  return { buf = buf, source = source }
+end
+
+local function turn_to(source)
+  if view.source ~= source then
+    clear_lit()
+    view.source, view.answer = source, nil
+  end
+end
+
+---Opens the split for the function at `line` of the current buffer, by default the cursor's.
+function M.open(line)
+  local source = vim.api.nvim_get_current_buf()
+  view = view or create(source)
+  turn_to(source)
+  if vim.fn.bufwinid(view.buf) == -1 then
+    local options = vim.wo[vim.api.nvim_open_win(view.buf, false, { split = 'right' })][0]
+    options.number, options.relativenumber, options.wrap, options.signcolumn = false, false, false, 'no'
+  end
+  load(line or vim.fn.line('.'), true)
+end
+
+---Called when the cursor has moved in `buf`.
+function M.follow(buf)
+  if not view then
+    return
+  end
+  turn_to(buf)
+  local line = server.cursor_line(buf)
+  if server.holds(view.answer, line) then
+    link()
+  else
+    load(line, true)
+  end
+end
+
+---Called when the server has new results for `buf`.
+function M.refresh(buf)
+  if view and view.source == buf then
+    load(server.cursor_line(buf) or 1, true)
+  end
+end
+
+return M

@@ -1,0 +1,120 @@
+"""ptx-lsp for the LSP package: starts the server, and keeps the status bar and the SASS view current."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import sublime
+from LSP.plugin import (
+    IsApplicableContext,
+    LspPlugin,
+    LspTextCommand,
+    OnPreStartContext,
+    PluginStartError,
+    Promise,
+    SessionViewProtocol,
+    command_handler,
+    notification_handler,
+    uri_from_view,
+)
+
+from . import sass_view, server
+
+STATUS_KEY = "ptx"
+
+
+class PtxPlugin(LspPlugin):
+    @classmethod
+    def is_applicable_async(cls, context: IsApplicableContext) -> bool:
+        if not super().is_applicable_async(context):
+            return False
+        # Sublime Text has no CUDA syntax of its own, so a CUDA file is known by its name.
+        is_cuda = (context.view.file_name() or "").endswith((".cu", ".cuh"))
+        wants_cuda = context.configuration.settings.get("ptx.cuda.enabled") is not False
+        return server.is_ptx(context.view) or (is_cuda and wants_cuda)
+
+    @classmethod
+    def on_pre_start_async(cls, context: OnPreStartContext) -> None:
+        config = context.configuration
+        # The settings come again later, but by then the first compile would have started without them.
+        config.initialization_options.update(config.settings.copy("ptx") or {})
+        if config.command[:1] == ["ptx-lsp"] and "PATH" not in config.env:
+            config.command = [find_server(), *config.command[1:]]
+
+    def on_selection_modified_async(self, session_view: SessionViewProtocol) -> None:
+        if server.is_ptx(session_view.view):
+            show_status(session_view)
+            sass_view.follow(session_view)
+
+    @notification_handler("ptx/didAnalyze")
+    def on_did_analyze(self, params: Any) -> None:
+        for session_view in self._views_of(params["uri"]):
+            show_status(session_view)
+            sass_view.refresh(session_view)
+
+    @command_handler("ptx.showSass")
+    def on_show_sass(self, arguments: list[Any] | None) -> Promise[Any]:
+        if arguments:
+            uri, line = arguments
+            sublime.set_timeout_async(lambda: self._show_sass_async(uri, line))
+        return Promise.resolve(None)
+
+    def on_session_end_async(self, exit_code: int | None, exception: Exception | None) -> None:
+        for window in sublime.windows():
+            for view in window.views():
+                view.erase_status(STATUS_KEY)
+
+    def _show_sass_async(self, uri: str, line: int) -> None:
+        for session_view in self._views_of(uri)[:1]:
+            sass_view.show(session_view, line)
+
+    def _views_of(self, uri: str) -> list[SessionViewProtocol]:
+        session = self.weaksession()
+        buffer = session.get_session_buffer_for_uri_async(uri) if session else None
+        return [each for each in buffer.session_views if server.is_ptx(each.view)] if buffer else []
+
+
+class LspPtxGoToPeakCommand(LspTextCommand):
+    def run(self, edit: sublime.Edit, **event: Any) -> None:
+        run_at_cursor(self, "ptx.goToPeak")
+
+
+class LspPtxShowSassCommand(LspTextCommand):
+    def run(self, edit: sublime.Edit, **event: Any) -> None:
+        run_at_cursor(self, "ptx.showSass")
+
+
+def run_at_cursor(command: LspTextCommand, name: str) -> None:
+    session = command.session_by_name()
+    if session:
+        arguments: list[Any] = [uri_from_view(command.view), server.cursor_line(command.view)]
+        session.execute_command({"command": name, "arguments": arguments}, view=command.view)
+
+
+def show_status(session_view: SessionViewProtocol) -> None:
+    view = session_view.view
+
+    def on_answer(status: Any) -> None:
+        view.set_status(STATUS_KEY, status["text"] if status else "")
+
+    server.ask(session_view, "ptx/status", server.cursor_line(view), on_answer)
+
+
+def find_server() -> str:
+    # pipx and uv install into ~/.local/bin, and an editor started from the desktop may lack the shell's PATH.
+    folders = [*os.get_exec_path(), str(Path.home() / ".local" / "bin")]
+    program = shutil.which("ptx-lsp", path=os.pathsep.join(folders))
+    if program is None:
+        raise PluginStartError('ptx-lsp is not on PATH. Set "command" in Preferences: LSP-ptx Settings.')
+    return program
+
+
+def plugin_loaded() -> None:
+    PtxPlugin.register()
+
+
+def plugin_unloaded() -> None:
+    PtxPlugin.unregister()

@@ -24,6 +24,7 @@ _MESSAGE = re.compile(
 )
 _NOISE = re.compile(
     r"\d+ bytes gmem|Compile time|Compiling entry|Function properties|Used \d|Overriding |.*aborted due to"
+    r"|\.loc directive without \.file"  # only our own -lineinfo draws it
 )
 _FUNCTION = re.compile(r"(?:[Ff]unction|[Ee]ntry|[Kk]ernel) '([^']+)'|(?:for|of) entry (?!function)([\w$%]+)")
 _STATISTIC = re.compile(
@@ -101,8 +102,7 @@ async def _assemble(
     toolchain: Toolchain, text: str, arguments: Sequence[str], relocatable: bool, timeout: float
 ) -> Assembly:
     command = [*arguments, *(["-c"] if relocatable else []), _INPUT, "-o", _OUTPUT]
-    # Some releases reject anything but ASCII, even in a comment.
-    with workspace(_INPUT, text.encode("ascii", errors="replace")) as folder:
+    with workspace(_INPUT, _encoded(text)) as folder:
         finished = await run(toolchain.ptxas, command, folder=folder, timeout=timeout)
         output = folder / _OUTPUT
         cubin = output.read_bytes() if finished.status == 0 and output.exists() else None
@@ -116,6 +116,12 @@ async def _assemble(
         if re.match(r"Unknown option|.* is not defined for option|Memory allocation failure", error):
             raise ToolError(f"ptxas {toolchain.release} could not run: {error.rstrip('.')}.")
     return Assembly(messages, _usage(finished.output) if cubin else {}, cubin or None, relocatable)
+
+
+def _encoded(text: str) -> bytes:
+    # Some releases reject anything but ASCII, even in a comment. With -lineinfo, 13.0 and 13.5 can crash
+    # on a last line that has no line end.
+    return text.encode("ascii", errors="replace").removesuffix(b"\n") + b"\n"
 
 
 def _messages(output: str) -> tuple[Message, ...]:

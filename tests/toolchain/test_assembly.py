@@ -74,6 +74,11 @@ async def test_only_an_unresolved_call_makes_it_relocatable(real):
     assert assembly.usage["kernel"].registers
 
 
+async def test_our_own_options_draw_no_message(real):
+    assembly = await assemble(real, MODULE.replace('.file 1 "source.cu"', ""), "sm_80", max_registers=64)
+    assert assembly.messages == ()
+
+
 async def test_a_virtual_architecture_only_checks(real):
     assembly = await assemble(real, MODULE, "compute_80")
     assert (assembly.messages, assembly.usage) == ((), {})

@@ -82,7 +82,7 @@ async def test_constant_bank_of_every_architecture(real):
         ".address_size 64",
         ".entry k(.param .u32 first, .param .u64 out) { .reg .b64 at; .reg .b32 t; ld.param.u64 at, [out];",
         *(f"mov.u32 t, {value}; st.volatile.global.u32 [at], t;" for value in values),
-        "}",
+        "}",  # with no line end, which would crash ptxas if it were passed on so
     ]
     parameters = [Parameter("first", 0, 4), Parameter("out", 8, 8)]
     for arch in (arch for arch in real.architectures if arch == f"sm_{arch_number(arch)}"):

@@ -87,7 +87,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bits": bits,
     "bytes": lambda name: bits(name) // 8,
     "count": _count,
-    "wide": lambda name: f"{name[:2]}{bits(name) * 2}",
+    "wide": lambda name: name and f"{name[:2]}{bits(name) * 2}",
     "untyped": lambda width: f".b{width}",
     "max": max,
     "min": min,
@@ -206,6 +206,7 @@ class _Compiler:
 
     def variable(self, name: str) -> Evaluate:
         if name in _VARIABLES:
+            self.mentions += ["shape"] * (name in ("m", "n", "k"))
             return _VARIABLES[name]
         if name in _OPTIONS:
             return lambda context: name in context.platform.options

@@ -25,6 +25,14 @@ def assignments(parameters: Sequence[Parameter], count: int) -> Iterator[Sequenc
             yield [parameter for index, parameter in enumerate(parameters) if index not in dropped]
 
 
+def name_arguments(parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> dict[str, Argument]:
+    """The arguments, and their parts, by the names that the table gives them."""
+    check = OperandCheck("")
+    for chosen in itertools.islice(assignments(parameters, len(arguments)), 1):
+        check.run(chosen, arguments)
+    return check.given
+
+
 @dataclass(slots=True)
 class OperandCheck:
     """One attempt to fit the operands of an instruction to parameters."""

@@ -37,7 +37,7 @@ def is_untyped(name: str) -> bool:
 
 
 def is_integer(name: str) -> bool:
-    return name[1] in "us" and name in REGISTER_TYPES
+    return name.startswith((".u", ".s")) and name in REGISTER_TYPES
 
 
 def is_float(name: str) -> bool:

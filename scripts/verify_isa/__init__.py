@@ -1,0 +1,1 @@
+"""Holds the ISA table to real ptxas. See docs/isa-table.md."""

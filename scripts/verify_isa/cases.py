@@ -1,0 +1,94 @@
+"""Writes legal instructions from a form."""
+
+import functools
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ptx_lsp.isa.arguments import Argument
+from ptx_lsp.isa.binding import bind
+from ptx_lsp.isa.expressions import Context
+from ptx_lsp.isa.forms import Form
+from ptx_lsp.isa.matching import match
+from ptx_lsp.isa.operands import name_arguments
+from ptx_lsp.isa.parameters import resolve
+from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, targets
+from scripts.verify_isa.operands import fitting_all
+
+_TRIES = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    form: Form
+    modifiers: tuple[str, ...]
+    arguments: Sequence[Argument]
+    platform: Platform
+    change: str = ""
+    """What makes it a near miss. Empty when the table holds it legal."""
+
+    @property
+    def text(self) -> str:
+        operands = ", ".join(argument.text for argument in self.arguments)
+        return f"{self.form.instruction.opcode}{''.join(self.modifiers)} {operands}".rstrip() + ";"
+
+    def fits(self, platform: Platform) -> bool:
+        """Whether the table takes it there as this very form."""
+        found = match(self.form.instruction.opcode, self.modifiers, self.arguments, platform)
+        return found.form is self.form and all(problem.code == "deprecated" for problem in found.problems)
+
+
+@functools.cache
+def platforms() -> tuple[Platform, ...]:
+    """Where to look for a home for a legal instruction. The usual ones come first, which keeps batches large."""
+    usual = ("sm_100a", "sm_107a", "sm_120a", "sm_90a", "sm_103a")
+    ordered = sorted(
+        reversed(targets()), key=lambda t: usual.index(t.name) if t.name in usual else len(usual)
+    )
+    newest = [Platform(NEWEST_VERSION, target, 64) for target in ordered if target.chip == target.number]
+    independent = [replace(platform, options=frozenset(["texmode_independent"])) for platform in newest[:1]]
+    old = [target for target in ordered if target.name in ("sm_75", "sm_70", "sm_60", "sm_20", "sm_13")]
+    older = [at(Platform(None, target), v) for v in reversed(VERSIONS) for target in old if v >= target.since]
+    return (*newest[:1], *independent, *newest[1:], *older)
+
+
+def at(platform: Platform, version: tuple[int, int]) -> Platform:
+    return replace(platform, version=version, address_size=64 if version >= (2, 3) else None)
+
+
+def legal_cases(form: Form, count: int, draw: random.Random) -> Iterator[Case]:
+    """Up to `count` instructions of the form. None at all means that its clauses leave no way to write it."""
+    for _ in range(_TRIES + 20 * count):
+        modifiers = _draw_modifiers(form, draw)
+        binding = bind(form, modifiers, Platform())
+        if not binding.is_clean:
+            continue
+        context = replace(binding.context, platform=draw.choice([*platforms()[:1] * 3, platforms()[1]]))
+        case = Case(form, modifiers, draw_arguments(form, context, draw), context.platform)
+        if not case.fits(Platform(options=context.platform.options)):
+            continue
+        if home := next(filter(case.fits, platforms()), None):
+            yield replace(case, platform=home)
+            if not (count := count - 1):
+                return
+
+
+def draw_arguments(form: Form, context: Context, draw: random.Random) -> list[Argument]:
+    seed = draw.random()
+    parameters = resolve(form.operands, context)
+    arguments = fitting_all(parameters, random.Random(seed))
+    if form.interdependent:
+        context = replace(context, operands=name_arguments(parameters, arguments))
+        arguments = fitting_all(resolve(form.operands, context), random.Random(seed))
+    return arguments
+
+
+def _draw_modifiers(form: Form, draw: random.Random) -> tuple[str, ...]:
+    share = draw.choice([0.15, 0.5, 0.85])
+    groups = {slot.group: draw.random() < share for slot in form.slots}
+    return tuple(
+        draw.choice(slot.choices)
+        for slot in form.slots
+        if not slot.optional
+        or (groups[slot.group] if slot.group is not None else draw.random() < share / (1 + 4 * slot.hidden))
+    )

@@ -53,9 +53,10 @@ def availability_problems(clauses: Sequence[Clause], context: Context) -> list[P
 
 
 def is_met(alternatives: Sequence[Availability], platform: Platform) -> bool:
+    # 5.1 was never documented. It is a preview of 6.0, and ptxas gives it the features of 6.0.
+    version = (6, 0) if platform.version == (5, 1) else platform.version
     return any(
-        _has_target(way, platform.target)
-        and not (way.version and platform.version and platform.version < way.version)
+        _has_target(way, platform.target) and not (way.version and version and version < way.version)
         for way in alternatives
     )
 

@@ -163,37 +163,16 @@ class OperandCheck:
         if all(item.kind is Kind.SINK for item in vector.items):
             return self.mismatch(vector, "has only sinks", "at least one register")
         named = [item for item in items if item.kind not in (Kind.INTEGER, Kind.FLOAT) and item.type]
-        if not named:
-            return next(filter(None, (self.value(parameter, item) for item in items)), None)
-        if problem := self.uniform(items, named):
+        if problem := _uneven(named) or _mixed(items):
             return problem
-        declared = {item.type or "" for item in named}
-        common = declared.pop() if len(declared) == 1 else ""
-        if not types.is_float(common) and common != ".pred" and not parameter.exactly:
-            common = ""
-        if _register_fits(common or f".b{types.bits(named[0].type or '')}", parameter):
-            return None
+        if not named:
+            return self.value(parameter, items[0]) if items else None
         found = named[0].type or ""
+        if items[0] is not named[0] or _elements_fit(items, parameter):
+            return None
         same_width = any(types.bits(found) == types.bits(wanted) for wanted in parameter.types)
         code = "operand-type" if same_width else "vector-shape"
         return self.mismatch(named[0], f"is {found}", f"elements of {_needed_type(found, parameter)}", code)
-
-    def uniform(self, items: list[Argument], named: list[Argument]) -> Problem | None:
-        widths = [types.bits(item.type or "") for item in named]
-        usual = max(widths, key=widths.count)
-        for item, width in zip(named, widths, strict=True):
-            if width != usual:
-                message = (
-                    f"`{item.text}` is {item.type}, but the other elements of this vector have {usual} bits"
-                )
-                return Problem("vector-shape", message, item)
-        for first, second in itertools.pairwise(items):
-            if {_number_class(first), _number_class(second)} == {"integer", "float"}:
-                message = (
-                    f"`{first.text}` and `{second.text}` mix integer and floating-point types in one vector"
-                )
-                return Problem("operand-type", message, second)
-        return None
 
     def address(self, parameter: Parameter, argument: Argument) -> Problem | None:
         if argument.kind is not Kind.ADDRESS or len(argument.items) != 1:
@@ -256,6 +235,9 @@ def _register_fits(declared: str, parameter: Parameter) -> bool:
     if parameter.exactly:
         return declared in parameter.exactly
     wanted = parameter.types
+    if declared == ".f16x2" and parameter.typed_by_modifier:
+        if any(types.half_pair_fits(one, parameter.relaxed) for one in wanted):
+            return True
     return not wanted or any(types.register_fits(declared, one, parameter.relaxed) for one in wanted)
 
 
@@ -268,10 +250,51 @@ def _is_legacy_read(special: Argument, parameter: Parameter) -> bool:
     return types.bits(parameter.type or "") in widths
 
 
+def _width(element: Argument) -> int:
+    return 32 if element.type == ".pred" else types.bits(element.type or "")
+
+
+def _uneven(named: list[Argument]) -> Problem | None:
+    widths = [_width(item) for item in named]
+    if len(set(widths)) < 2:
+        return None
+    usual = max(widths, key=widths.count)
+    odd = next(item for item in named if _width(item) != usual)
+    message = f"`{odd.text}` is {odd.type}, but the other elements of this vector have {usual} bits"
+    return Problem("vector-shape", message, odd)
+
+
+def _mixed(items: list[Argument]) -> Problem | None:
+    """ptxas compares only neighbours, and an untyped element gets on with any."""
+    for first, second in itertools.pairwise(items):
+        classes = _number_class(first), _number_class(second)
+        if classes[0] != classes[1] and all(classes):
+            message = (
+                f"`{second.text}` is {classes[1]}, but `{first.text}` in the same vector is {classes[0]}"
+            )
+            return Problem("operand-type", message, second)
+    return None
+
+
 def _number_class(item: Argument) -> str:
-    if item.kind is Kind.INTEGER or types.is_integer(item.type or ".b8"):
-        return "integer"
-    return "float" if types.is_float(item.type or "") else "untyped"
+    declared = item.type or ""
+    if item.kind is Kind.SPECIAL or types.is_untyped(declared):
+        return ""
+    if item.kind is Kind.INTEGER or types.is_integer(declared):
+        return "an integer"
+    return "a float" if declared in (".f16", ".f32", ".f64") else declared
+
+
+def _elements_fit(items: list[Argument], parameter: Parameter) -> bool:
+    """Elements of different types count as untyped, and so do integers of just the right width."""
+    first = items[0].type or ""
+    if parameter.exactly and all(item.type in parameter.exactly for item in items):
+        return True
+    if all(item.type == first and item.kind is not Kind.SPECIAL for item in items):
+        right_width = any(types.bits(first) == types.bits(wanted) for wanted in parameter.types)
+        if parameter.exactly or not (types.is_integer(first) and right_width):
+            return _register_fits(first, parameter)
+    return _register_fits(f".b{_width(items[0])}", parameter)
 
 
 def _kind_of(argument: Argument) -> str:

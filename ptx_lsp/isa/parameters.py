@@ -23,6 +23,8 @@ class Parameter:
     description: str = ""
     types: tuple[str, ...] = ()
     """Any one of these will do; with none, anything does. For an address, the types of its base register."""
+    typed_by_modifier: bool = False
+    """The type comes from the mnemonic, and is not the same in every instruction of the form."""
     exactly: tuple[str, ...] = ()
     """When given, the only declared types that a register may have."""
     relaxed: bool = False
@@ -110,6 +112,8 @@ def _facts(operand: Operand, context: Context) -> dict[str, Any]:
             value = bool(value)
         elif attribute.field == "also":
             value |= facts.get("also", frozenset())
+        if attribute.field == "types" and isinstance(attribute.value, Expression):
+            facts["typed_by_modifier"] = any(name in context.slots for name in attribute.value.mentions)
         facts[attribute.field] = value
     return facts
 
@@ -120,6 +124,7 @@ def _default_value(name: str, facts: dict[str, Any], context: Context) -> None:
     if "types" not in facts:
         own = context.slots.get(f"{name}type") or context.slots.get("type")
         facts["types"] = facts.get("exactly") or ((own,) if own else ())
+        facts["typed_by_modifier"] = True
 
 
 def _default_address(_name: str, facts: dict[str, Any], context: Context) -> None:

@@ -55,7 +55,12 @@ def register_fits(declared: str, wanted: str, relaxed: bool = False) -> bool:
         return False
     if is_untyped(declared) or is_untyped(wanted):
         return True
-    return is_integer(wanted) and (is_integer(declared) or declared == ".f16x2")
+    return is_integer(wanted) and is_integer(declared)
+
+
+def half_pair_fits(wanted: str, relaxed: bool) -> bool:
+    """ptxas lets an `.f16x2` register pass for an instruction type that is an integer, or even a predicate."""
+    return wanted == ".pred" or (wanted.startswith((".u", ".s")) and register_fits(".b32", wanted, relaxed))
 
 
 def integer_fits(wanted: str) -> bool:

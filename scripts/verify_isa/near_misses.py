@@ -15,6 +15,7 @@ from scripts.verify_isa.cases import Case, at, draw_arguments, legal_cases
 
 Change = Callable[[Case, random.Random], Iterator[Case]]
 
+_UNDOCUMENTED = (5, 1)
 _EDGES = (
     -1,
     0,
@@ -170,9 +171,8 @@ def _platform_at_the_edge(case: Case, _draw: random.Random) -> Iterator[Case]:
     homes = [t for t in targets() if case.fits(Platform(None, t, None, options))]
     oldest = {target.suffix: target for target in sorted(homes, key=lambda t: t.since, reverse=True)}
     for target in oldest.values():
-        versions = [
-            v for v in VERSIONS if max(target.since, (1, 5) if options else (1, 0)) <= v <= NEWEST_VERSION
-        ]
+        first = max(target.since, (1, 5) if options else (1, 0))
+        versions = [v for v in VERSIONS if first <= v <= NEWEST_VERSION and v != _UNDOCUMENTED]
         row = [at(Platform(None, target, None, options), version) for version in versions]
         fits = [case.fits(platform) for platform in row]
         for place, platform in enumerate(row):

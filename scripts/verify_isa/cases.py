@@ -15,6 +15,7 @@ from ptx_lsp.isa.parameters import resolve
 from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, targets
 from scripts.verify_isa.operands import fitting_all
 
+DOCUMENTED_VERSIONS = tuple(v for v in VERSIONS if v <= NEWEST_VERSION and v != (5, 1))
 _TRIES = 400
 
 
@@ -40,16 +41,14 @@ class Case:
 
 @functools.cache
 def platforms() -> tuple[Platform, ...]:
-    """Where to look for a home for a legal instruction. The usual ones come first, which keeps batches large."""
-    usual = ("sm_100a", "sm_107a", "sm_120a", "sm_90a", "sm_103a")
-    ordered = sorted(
-        reversed(targets()), key=lambda t: usual.index(t.name) if t.name in usual else len(usual)
-    )
+    """Where to look for a legal instruction's home. The usual ones come first, which keeps batches large."""
+    rank = {name: n for n, name in enumerate(("sm_100a", "sm_107a", "sm_120a", "sm_90a", "sm_103a"))}
+    ordered = sorted(targets(), key=lambda t: (rank.get(t.name, len(rank)), -t.number))
     newest = [Platform(NEWEST_VERSION, target, 64) for target in ordered if target.chip == target.number]
-    independent = [replace(platform, options=frozenset(["texmode_independent"])) for platform in newest[:1]]
+    independent = replace(newest[0], options=frozenset(["texmode_independent"]))
     old = [target for target in ordered if target.name in ("sm_75", "sm_70", "sm_60", "sm_20", "sm_13")]
-    older = [at(Platform(None, target), v) for v in reversed(VERSIONS) for target in old if v >= target.since]
-    return (*newest[:1], *independent, *newest[1:], *older)
+    older = [at(Platform(None, t), v) for v in reversed(DOCUMENTED_VERSIONS) for t in old if v >= t.since]
+    return (newest[0], independent, *newest[1:], *older)
 
 
 def at(platform: Platform, version: tuple[int, int]) -> Platform:

@@ -82,7 +82,7 @@ def _record(outcome: Outcome, case: Case, ours: Verdict, theirs: Verdict) -> Non
         # Neighbours in a batch can sway either judge, and a few errors come only from a full run.
         [ours] = our_verdicts(case.platform, [case.text])
         if ours.accepted != theirs.accepted:
-            [theirs] = ptxas_verdicts(case.platform, [case.text], assemble=True)
+            [theirs] = ptxas_verdicts(case.platform, [case.text], assemble=bool(theirs.accepted))
         if theirs.accepted is not None and ours.accepted != theirs.accepted:
             outcome.disagreements.append(Disagreement(case, ours, theirs))
     outcome.tried += 1

@@ -8,14 +8,13 @@ from dataclasses import replace
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.arguments import Argument, Kind
 from ptx_lsp.isa.binding import bind
-from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, targets
+from ptx_lsp.isa.targets import Platform, targets
 from ptx_lsp.isa.types import TYPES
 from scripts.verify_isa import operands
-from scripts.verify_isa.cases import Case, at, draw_arguments, legal_cases
+from scripts.verify_isa.cases import DOCUMENTED_VERSIONS, Case, at, draw_arguments, legal_cases
 
 Change = Callable[[Case, random.Random], Iterator[Case]]
 
-_UNDOCUMENTED = (5, 1)
 _EDGES = (
     -1,
     0,
@@ -172,7 +171,7 @@ def _platform_at_the_edge(case: Case, _draw: random.Random) -> Iterator[Case]:
     oldest = {target.suffix: target for target in sorted(homes, key=lambda t: t.since, reverse=True)}
     for target in oldest.values():
         first = max(target.since, (1, 5) if options else (1, 0))
-        versions = [v for v in VERSIONS if first <= v <= NEWEST_VERSION and v != _UNDOCUMENTED]
+        versions = [version for version in DOCUMENTED_VERSIONS if version >= first]
         row = [at(Platform(None, target, None, options), version) for version in versions]
         fits = [case.fits(platform) for platform in row]
         for place, platform in enumerate(row):

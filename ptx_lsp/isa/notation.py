@@ -23,6 +23,7 @@ _FLAGS = {
 }
 _COMPUTED = {
     "vector": "lengths",
+    "layer": "layer",
     "exactly": "exactly",
     "selectors": "selectors",
     "space": "space",

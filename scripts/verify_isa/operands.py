@@ -139,6 +139,8 @@ def _register_type(parameter: Parameter, draw: random.Random) -> str:
 
 
 def _base(parameter: Parameter, draw: random.Random) -> Written:
+    if not OPAQUE.keys().isdisjoint(parameter.types):
+        return _scalar(parameter, draw)
     if Kind.VARIABLE in parameter.kinds and (parameter.space == ".param" or draw.random() < 0.3):
         return variable(parameter.space or ".global")
     if parameter.types or parameter.exactly:

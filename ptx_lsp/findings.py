@@ -49,3 +49,5 @@ class Finding:
     """Where it differs from the rule's."""
     cause: Hashable = None
     """Of the findings of one rule with the same cause, only the first is shown."""
+    code: str = ""
+    """Filled in, with the severity, when the rule has run."""

@@ -52,7 +52,12 @@ class Builder(Transformer[Token, nodes.Node]):
         return self.name(negation, name, None, None, None)
 
     def name(
-        self, prefix: Token | None, name: Token, selector: Token | None, _: Token | None, offset: Constant | None
+        self,
+        prefix: Token | None,
+        name: Token,
+        selector: Token | None,
+        _: Token | None,
+        offset: Constant | None,
     ) -> Name:
         start, end = _word(prefix or name).start, offset.end if offset else _word(selector or name).end
         return Name(_word(name), str(prefix or ""), str(selector or ""), offset, start, end)
@@ -145,7 +150,9 @@ class Builder(Transformer[Token, nodes.Node]):
 
     def aggregate(self, opening: Token, *rest: Any) -> nodes.Aggregate:
         *inner, closing = rest
-        items = [_word(item) if isinstance(item, Token) else item for item in inner if item not in (None, ",")]
+        items = [
+            _word(item) if isinstance(item, Token) else item for item in inner if item not in (None, ",")
+        ]
         return nodes.Aggregate(tuple(items), _word(opening).start, _word(closing).end)
 
     # ---- Functions
@@ -165,7 +172,12 @@ class Builder(Transformer[Token, nodes.Node]):
         )
 
     def prototype(
-        self, name: Token, keyword: Token, results: Parameters, parameters: Parameters, tunings: tuple[Directive, ...]
+        self,
+        name: Token,
+        keyword: Token,
+        results: Parameters,
+        parameters: Parameters,
+        tunings: tuple[Directive, ...],
     ) -> Signature:
         return self.function(None, keyword, None, results, name, parameters, tunings)
 

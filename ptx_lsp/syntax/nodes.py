@@ -1,7 +1,15 @@
 """The syntax tree of one statement. Offsets are relative to the statement's text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+
+class Extent(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
 
 
 class Word(NamedTuple):
@@ -118,6 +126,19 @@ class Aggregate(NamedTuple):
 
 Initializer = Constant | Reference | Masked | Field | Aggregate | Word
 """A word is a run of plain numbers, each with a comma after it."""
+
+
+def references(initializer: Initializer | None) -> Iterator[Reference]:
+    """The variables and functions that an initializer names, in order."""
+    pending = [initializer]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Reference):
+            yield item
+        elif isinstance(item, Masked):
+            pending.append(item.value)
+        elif isinstance(item, Aggregate):
+            pending += reversed(item.items)
 
 
 class Declarator(NamedTuple):

@@ -16,7 +16,7 @@ from ptx_lsp.syntax import tokens
 LOOKAHEAD = 3
 
 
-class Kind(enum.Enum):
+class Kind(enum.IntEnum):
     INSTRUCTION = enum.auto()
     LOC = enum.auto()
     LABEL = enum.auto()

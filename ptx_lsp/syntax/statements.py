@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from ptx_lsp.source.buffer import Buffer
 from ptx_lsp.source.positions import Position, Range
-from ptx_lsp.source.spans import Anchor, Fragment
+from ptx_lsp.source.spans import Anchor, Fragment, Span
+from ptx_lsp.syntax.nodes import Extent
+from ptx_lsp.syntax.parser import PARSED_KINDS, Parsed, parse
 from ptx_lsp.syntax.splitter import LOOKAHEAD, Kind, split
 
 _STATEMENTS_PER_ANCHOR = 64
@@ -20,6 +22,17 @@ class Statement(Fragment):
     """It keeps its identity until an edit touches it, so results can be cached by statement."""
 
     kind: Kind
+    _parsed: Parsed | None = None
+
+    @property
+    def parsed(self) -> Parsed:
+        """The plain Lark parse. For an instruction, `shapes.shape_of` is far cheaper."""
+        if self._parsed is None:
+            self._parsed = parse(self.kind, self.text) if self.kind in PARSED_KINDS else Parsed(None)
+        return self._parsed
+
+    def span_of(self, part: Extent) -> Span:
+        return Span(self, part.start, part.end)
 
 
 class Splice(NamedTuple):

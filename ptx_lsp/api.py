@@ -1,0 +1,116 @@
+"""The Python API, for people who generate PTX. The commands print the same rows."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ptx_lsp.checks import diagnostics as placed
+from ptx_lsp.checks.batch import analyse
+from ptx_lsp.document.document import Document
+from ptx_lsp.findings import Severity
+from ptx_lsp.ide.report import FunctionReport, report
+from ptx_lsp.settings import load
+from ptx_lsp.source.positions import Range
+
+ToolchainChoice = bool | str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    """Another place that is involved."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """Lines and columns count from 1, columns in characters. The end is just past the last character."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    severity: Severity
+    code: str
+    message: str
+    related: tuple[Related, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"
+
+
+def check(
+    text: str,
+    *,
+    toolchain: ToolchainChoice = False,
+    arch: str | Sequence[str] = (),
+    maxrregcount: int | Sequence[int] = (),
+    path: str = "<text>",
+) -> list[Diagnostic]:
+    """The diagnostics of a PTX module.
+
+    With `toolchain=True`, or the folder of one, ptxas runs too. A bad argument raises ValueError.
+    """
+    return rows(placed.diagnostics(_analysed(text, toolchain, arch, maxrregcount)), path)
+
+
+def registers(
+    text: str,
+    *,
+    toolchain: ToolchainChoice = True,
+    arch: str | Sequence[str] = (),
+    maxrregcount: int | Sequence[int] = (),
+    block_size: int | None = None,
+    path: str = "<text>",
+) -> list[FunctionReport]:
+    """A row for each function, architecture and cap. ptxas's counts are None where it did not run."""
+    return report(_analysed(text, toolchain, arch, maxrregcount, block_size), path)
+
+
+def rows(diagnostics: list[placed.Diagnostic], path: str) -> list[Diagnostic]:
+    return [
+        Diagnostic(
+            path,
+            *_from_one(each.range),
+            each.severity,
+            each.code,
+            each.message,
+            tuple(Related(*_from_one(other.range), other.message) for other in each.related),
+        )
+        for each in diagnostics
+    ]
+
+
+def _from_one(where: Range) -> tuple[int, int, int, int]:
+    return where.start.line + 1, where.start.column + 1, where.end.line + 1, where.end.column + 1
+
+
+def _analysed(
+    text: str,
+    toolchain: ToolchainChoice,
+    arch: str | Sequence[str],
+    caps: int | Sequence[int],
+    block_size: int | None = None,
+) -> Document:
+    if not isinstance(text, str):
+        raise TypeError(f"expected the PTX as a str, not {type(text).__name__}")
+    folder = None if isinstance(toolchain, bool) else os.fspath(toolchain)
+    overrides = {
+        "toolchain": {"enabled": bool(toolchain), "path": folder},
+        "arch": arch if isinstance(arch, str) else list(arch),
+        "maxrregcount": caps if isinstance(caps, int) else list(caps),
+        "blockSize": block_size,
+    }
+    settings, problems = load(None, overrides)
+    if problems:
+        raise ValueError(problems[0].replace(" is ignored", ""))
+    document = Document(text, settings)
+    for problem in analyse(document):
+        warnings.warn(problem, RuntimeWarning, stacklevel=3)
+    return document

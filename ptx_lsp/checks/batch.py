@@ -1,0 +1,27 @@
+"""Takes a document through every stage at once, for the commands and the Python API."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ptx_lsp.checks.engine import check_build, check_flow, check_text
+from ptx_lsp.document.document import Document
+from ptx_lsp.work import finish
+
+if TYPE_CHECKING:
+    from ptx_lsp.document.compiler import Depth
+
+
+def analyse(document: Document, depth: Depth | None = None) -> list[str]:
+    """Compile to `depth` too, where the settings allow. The result is what went wrong with the tools."""
+    finish(check_text(document))
+    for unit in document.units.values():
+        finish(check_flow(document, unit))
+    problems = []
+    if document.settings.toolchain_enabled:
+        from ptx_lsp.document.oneshot import compile_all  # It imports asyncio.
+
+        problems = compile_all(document, depth)
+    for unit in document.units.values():
+        check_build(document, unit)
+    return problems

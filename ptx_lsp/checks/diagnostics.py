@@ -1,0 +1,80 @@
+"""Turns a document's findings into what the user sees: placed, merged, silenced and capped."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptx_lsp.checks.engine import check_document
+from ptx_lsp.checks.silencing import is_silenced
+from ptx_lsp.document.document import Document
+from ptx_lsp.findings import LINE, Finding, Fix, Severity
+from ptx_lsp.source.positions import Range
+
+MOST_OF_A_CODE = 100
+"""For one file. The last one shown says how many more there are."""
+
+
+class RelatedPlace(NamedTuple):
+    range: Range
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    range: Range
+    severity: Severity
+    code: str
+    message: str
+    related: tuple[RelatedPlace, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+
+
+def diagnostics(document: Document) -> list[Diagnostic]:
+    """In the order of the text. The first stage must have run since the last edit."""
+    shown: list[Finding] = []
+    first_with_cause: dict[Hashable, Finding] = {}
+    repeats, totals, last_of_code = Counter[int](), Counter[str](), dict[str, Finding]()
+    for finding in sorted(_findings(document), key=_place):
+        if is_silenced(document, finding):
+            continue
+        if finding.cause is not None:
+            first = first_with_cause.setdefault((finding.code, finding.cause), finding)
+            if first is not finding:
+                repeats[id(first)] += first.span != finding.span
+                continue
+        totals[finding.code] += 1
+        if totals[finding.code] <= MOST_OF_A_CODE:
+            shown.append(finding)
+            last_of_code[finding.code] = finding
+    beyond = {id(finding): totals[code] - MOST_OF_A_CODE for code, finding in last_of_code.items()}
+    return [_resolve(document, each, repeats[id(each)], beyond.get(id(each), 0)) for each in shown]
+
+
+def _findings(document: Document) -> Iterator[Finding]:
+    yield from check_document(document)
+    yield from document.findings or ()
+    for unit in document.units.values():
+        for findings in unit.findings.values():
+            if findings:
+                yield from (finding for finding in findings if not finding.span.fragment.removed)
+
+
+def _place(finding: Finding) -> tuple[int, int, int, str]:
+    fragment = finding.span.fragment
+    return fragment.line, fragment.column, finding.span.start, finding.code
+
+
+def _resolve(document: Document, finding: Finding, repeats: int, beyond: int) -> Diagnostic:
+    related = tuple(
+        RelatedPlace(span.range, message) for span, message in finding.related if not span.fragment.removed
+    )
+    message = finding.message
+    if LINE in message and finding.related:
+        message = message.replace(LINE, str(finding.related[0].span.range.start.line + 1))
+    if repeats:
+        message += f" (also in {repeats} more {'place' if repeats == 1 else 'places'})"
+    if beyond > 0:
+        message += f" ({beyond} more of this kind are not shown)"
+    severity = document.settings.rules.get(finding.code) or finding.severity or Severity.ERROR
+    return Diagnostic(finding.span.range, severity, finding.code, message, related, finding.fixes)

@@ -1,0 +1,144 @@
+"""Runs the rules, stage by stage, and keeps their findings in the document."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ptx_lsp.checks.registry import Declared, Failure, Rule, rules_for
+from ptx_lsp.checks.silencing import is_silenced
+from ptx_lsp.document.allocations import Allocation, allocations
+from ptx_lsp.document.document import Document
+from ptx_lsp.document.units import Stage, Unit, measure
+from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.flow.body import Body
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.semantics.instructions import Instruction
+from ptx_lsp.semantics.module import Module
+from ptx_lsp.source.spans import Span, pin
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.work import Work, batches
+
+_MOST_FROM_A_FLOW_RULE = 200
+
+
+def check_text(document: Document) -> Work[None]:
+    """The first stage: bind what the edits reached, and check it. It can be abandoned at any pause."""
+    yield from document.settle()
+    if document.findings is None:
+        document.findings = yield from _check_top(document.module)
+    for unit in document.units.values():
+        if unit.unchecked is None or unit.unchecked or unit.findings[Stage.TEXT] or unit.has_errors:
+            yield from _check_unit(document, unit)
+
+
+def check_flow(document: Document, unit: Unit) -> Work[None]:
+    """The second stage. Errors make every path a guess, so then only the pressure is measured."""
+    body = yield from document.body(unit)
+    place, findings = unit.function.name_span, list[Finding]()
+    try:
+        measures = yield from measure(body)
+    except Exception as error:
+        measures = None
+        findings += _run(Failure, Failure("register pressure", error, place), place)
+    for each in () if unit.has_errors else rules_for(Body):
+        if document.settings.rules.get(each.code, each.severity):
+            found = []
+            for finding in _apply(each, body, place):
+                if finding and len(found) < _MOST_FROM_A_FLOW_RULE:
+                    found.append(finding)
+                yield
+            findings += found
+    unit.measures, unit.findings[Stage.FLOW], unit.analysed = measures, findings, True
+
+
+def check_build(document: Document, unit: Unit) -> None:
+    """The third stage, on whatever builds there are for the current text."""
+    usable = unit.analysed and unit.function.routine and not unit.has_errors
+    unit.findings[Stage.BUILD] = [
+        finding
+        for allocation in (allocations(document, unit) if usable else ())
+        for finding in _run(Allocation, allocation, unit.function.name_span)
+    ]
+
+
+def check_document(document: Document) -> list[Finding]:
+    return _run(Document, document, pin(document.buffer.end, ""))
+
+
+def _check_top(module: Module) -> Work[list[Finding]]:
+    findings = []
+    inside_sections = [statement for section in module.sections for statement in section.statements[1:]]
+    for batch in batches(module.top + inside_sections, 16):
+        for statement in batch:
+            findings += _check_statement(statement, None, module)
+        yield
+    return findings + _run(Module, module, pin(module.source.buffer.end, ""))
+
+
+def _check_unit(document: Document, unit: Unit) -> Work[None]:
+    function = unit.function
+    if unit.unchecked is None:
+        findings = _run(Function, function, function.name_span)
+        statements = function.statements[function.header is not None :]
+    else:
+        findings = [finding for finding in unit.findings[Stage.TEXT] if not finding.span.fragment.removed]
+        statements = [statement for statement in unit.unchecked if not statement.removed]
+    instructions = function.instructions
+    for count, statement in enumerate(statements):
+        instruction = instructions.get(statement)
+        if instruction and instruction.plan.clean:
+            if not count % 512:
+                yield
+            continue
+        found = _check_instruction(instruction) if instruction else None
+        findings += _check_statement(statement, function, document.module) if found is None else found
+        yield
+    unit.findings[Stage.TEXT], unit.unchecked = findings, []
+    has_errors = function.routine is None or any(
+        finding.severity is Severity.ERROR and not is_silenced(document, finding) for finding in findings
+    )
+    if has_errors != unit.has_errors:
+        unit.has_errors, unit.analysed = has_errors, False
+
+
+def _check_instruction(instruction: Instruction) -> list[Finding] | None:
+    """None if it lacks its `;`: it may be only half typed, so that is all there is to say."""
+    if not instruction.shape.terminated:
+        return None
+    findings = _run(Instruction, instruction, instruction.span)
+    # What a call must be given depends on its callee, which the plan does not know.
+    instruction.plan.clean = not findings and "call" not in instruction.traits
+    instruction.release()
+    return findings
+
+
+def _check_statement(statement: Statement, function: Function | None, module: Module) -> list[Finding]:
+    if statement.kind in (Kind.OPEN, Kind.CLOSE) or _is_plain_loc(statement):
+        return []
+    findings = _run(Statement, statement, statement.span)
+    if not findings and (node := statement.parsed.node):
+        return _run(Declared, Declared(statement, node, function, module), statement.span)
+    return findings
+
+
+def _is_plain_loc(statement: Statement) -> bool:
+    """Half the lines of a debug build are these, so they skip the parser."""
+    if statement.kind is not Kind.LOC:
+        return False
+    words = statement.text.replace(",", " , ").split()
+    if len(words) == 12 and words[4:6] + words[7:9] == [",", "function_name", ",", "inlined_at"]:
+        words = words[:4] + words[9:]
+    return words[0] == ".loc" and len(words) in (4, 7) and "".join(words[1:]).isdecimal()
+
+
+def _run(kind: type, subject: object, place: Span) -> list[Finding]:
+    return [finding for each in rules_for(kind) for finding in _apply(each, subject, place) if finding]
+
+
+def _apply(rule: Rule, subject: object, place: Span) -> Iterator[Finding | None]:
+    """A rule that raises is reported at `place`, and costs only its own findings."""
+    try:
+        for finding in rule.check(subject):
+            yield finding and replace(finding, code=rule.code, severity=finding.severity or rule.severity)
+    except Exception as error:
+        yield from _run(Failure, Failure(rule.code, error, place), place)

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.semantics.instructions import Instruction
+
+
+@rule("invalid-guard", Severity.ERROR)
+def invalid_guard(instruction: Instruction) -> Iterator[Finding]:
+    """A guard must be a `.pred` register.
+
+    Turn a number into a predicate with `setp`.
+
+    Wrong:
+        @%r1 ret;
+
+    Right:
+        setp.ne.u32 %p1, %r1, 0;
+        @%p1 ret;
+    """
+    guard = instruction.guard
+    if guard and guard.kind is not Kind.UNKNOWN and guard.type != ".pred":
+        found = guard.type if guard.kind is Kind.REGISTER else f"a {guard.kind.value}"
+        yield Finding(
+            guard.name_span, f"`{guard.name_span.text}` is {found}, but a guard must be a .pred register"
+        )

@@ -1,0 +1,24 @@
+from collections.abc import Iterator
+
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
+
+
+@rule("preprocessor", Severity.ERROR)
+def preprocessor(statement: Statement) -> Iterator[Finding]:
+    """ptxas does not run the C preprocessor.
+
+    Run `cpp -P` on the file first, or write the values out. It is reported once for a file.
+
+    Wrong:
+        #define STEP 4
+        add.u32 %r1, %r2, 4;
+
+    Right:
+        add.u32 %r1, %r2, 4;
+    """
+    if statement.kind is Kind.PREPROCESSOR:
+        message = "ptxas takes no preprocessor lines: run the file through `cpp -P` first"
+        yield Finding(statement.span, message, cause="preprocessor")

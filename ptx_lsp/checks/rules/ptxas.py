@@ -1,0 +1,38 @@
+import re
+from collections.abc import Iterator
+
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.document.allocations import Allocation
+from ptx_lsp.findings import Finding, Severity
+
+# What our own rules say better, and what is no fault of the text.
+_SKIPPED = re.compile(r"Call to '_(?:optix|rt)_|Unknown symbol '_(?:optix|rt)_|Function '_(?:optix|rt)_")
+
+
+@rule("ptxas", Severity.ERROR)
+def ptxas(allocation: Allocation) -> Iterator[Finding]:
+    """ptxas rejects this, or warns about it.
+
+    ptxas runs in the background on each function in which our own rules find no error. The message
+    is its own.
+    """
+    build, function = allocation.build, allocation.function
+    if build is None or build.output.assembly is None:
+        return
+    messages = build.output.assembly.messages
+    if any(_SKIPPED.match(message.text) for message in messages):
+        return
+    names = {each.name: each for each in build.slice.revisions}
+    said = {
+        finding.span.fragment
+        for findings in allocation.unit.findings.values()
+        for finding in findings
+        if finding.code != "ptxas" and finding.severity is Severity.WARNING
+    }
+    for message in messages:
+        statement, named = build.slice.statement_on(message.line), names.get(message.function or "")
+        if message.severity == "info" or (message.severity == "warning" and statement in said):
+            continue
+        span = statement.span if statement else (named or function).name_span
+        text = f"{message.text} (ptxas {build.output.toolchain.release}, {allocation.variant.arch})"
+        yield Finding(span, text, severity=Severity(message.severity), cause=(statement, named, message.text))

@@ -1,0 +1,85 @@
+import re
+from collections.abc import Iterator
+
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.semantics.instructions import Instruction
+from ptx_lsp.semantics.operands import Operand
+from ptx_lsp.semantics.scopes import Scope
+from ptx_lsp.semantics.suggestions import similar_names
+from ptx_lsp.semantics.symbols import Family, Unknown, split_number
+from ptx_lsp.source.spans import Span
+
+# OptiX resolves these itself, before ptxas sees the module.
+_SUPPLIED_ELSEWHERE = ("_optix_", "_rt_")
+
+
+@rule("undeclared-name", Severity.ERROR)
+def undeclared_name(instruction: Instruction) -> Iterator[Finding]:
+    """The name is not declared here.
+
+    Everything but a label must be declared above its use, and a name declared inside `{ }` ends
+    with them. `%r<8>` declares `%r0` to `%r7`. A missing name is reported once for each function.
+
+    Wrong:
+        .reg .b32 %t<4>;
+        mov.b32 %t4, 1;
+
+    Right:
+        .reg .b32 %t<5>;
+        mov.b32 %t4, 1;
+    """
+    for operand in instruction.leaves():
+        symbol = operand.symbol
+        if (
+            isinstance(symbol, Unknown)
+            and not symbol.declared
+            and not symbol.name.startswith(_SUPPLIED_ELSEWHERE)
+        ):
+            yield _finding(instruction, operand, symbol.name)
+        elif operand.error and operand.kind is Kind.REGISTER and operand.selector:
+            yield Finding(operand.span, operand.error)
+
+
+def _finding(instruction: Instruction, operand: Operand, name: str) -> Finding:
+    span, scope = operand.name_span, instruction.scope
+    stem, number = split_number(name)
+    owner = next((each for each in scope.outward() if each.parent and not each.parent.parent), scope)
+    said = f"`{name}` is not declared"
+    if late := _declared_below(scope, name):
+        return Finding(
+            span,
+            f"{said} yet: its declaration must come first",
+            (Related(late, "declared here"),),
+            cause=(owner, name),
+        )
+    family = next((each.families[stem] for each in scope.outward() if stem in each.families), None)
+    if family and number is not None:
+        whole = f"`{stem}<{family.count}>`"
+        reason = f"{whole} ends at `{stem}{family.count - 1}`" if family.count else f"{whole} is empty"
+        related = (Related(family.declared, f"{whole} is declared here"),)
+        return Finding(span, f"{said}: {reason}", related, tuple(_widen(family, number)), cause=(owner, name))
+    similar = similar_names(scope, name, instruction.statement)
+    hint = f"; did you mean `{similar[0]}`?" if similar else ""
+    fixes = tuple(Fix.replace(span, other) for other in similar)
+    # When a whole `%r<N>` is missing, its members are one slip.
+    return Finding(span, said + hint, fixes=fixes, cause=(owner, name if number is None else (stem,)))
+
+
+def _declared_below(scope: Scope, name: str) -> Span | None:
+    stem, number = split_number(name)
+    for each in scope.outward():
+        family = each.families.get(stem)
+        if name in each.names:
+            return each.names[name].declared
+        if family and number is not None and number < family.count:
+            return family.declared
+    return None
+
+
+def _widen(family: Family, number: int) -> Iterator[Fix]:
+    statement = family.declared.fragment
+    if count := re.compile(r"\s*<\s*(\w+)").match(statement.text, family.declared.end):
+        edit = Edit(Span(statement, *count.span(1)), str(number + 1))
+        yield Fix(f"Widen to `{family.name}<{number + 1}>`", (edit,))

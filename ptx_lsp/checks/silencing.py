@@ -1,0 +1,29 @@
+"""`// ptx-lsp: ignore[code]` comments, and rules that the settings turn off."""
+
+import re
+
+from ptx_lsp.document.document import Document
+from ptx_lsp.findings import Finding
+
+_IGNORE = re.compile(r"(?://|/\*).*?ptx-lsp:\s*ignore\[([^\]]*)\]")
+
+
+def ignore_comment(code: str) -> str:
+    return f"// ptx-lsp: ignore[{code}]"
+
+
+def ignored_codes(line: str) -> list[str]:
+    match = _IGNORE.search(line) if "ptx-lsp" in line else None
+    return [code.strip() for code in match[1].split(",")] if match else []
+
+
+def is_silenced(document: Document, finding: Finding) -> bool:
+    """A comment counts on the finding's own line, or alone on the line above it."""
+    if document.settings.rules.get(finding.code, finding.severity) is None:
+        return True
+    fragment = finding.span.fragment
+    line = fragment.line + fragment.text.count("\n", 0, finding.span.start)
+    above = document.buffer.line(line - 1)
+    return finding.code in ignored_codes(document.buffer.line(line)) or (
+        finding.code in ignored_codes(above) and above.lstrip().startswith("//")
+    )

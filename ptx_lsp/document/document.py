@@ -1,0 +1,150 @@
+"""An open file: its text, its module, and a `Unit` of cached results for each function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ptx_lsp.document.builds import Build, Variant
+from ptx_lsp.document.units import Stage, Unit
+from ptx_lsp.findings import Finding
+from ptx_lsp.flow.body import Body
+from ptx_lsp.isa.targets import format_version, target
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.semantics.module import Module
+from ptx_lsp.settings import Settings
+from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.source.positions import Position, Range
+from ptx_lsp.syntax.statements import Statements
+from ptx_lsp.work import Work
+
+if TYPE_CHECKING:
+    from ptx_lsp.toolchain.discovery import Discovery, Toolchain
+
+DEFAULT_ARCH = "sm_75"
+_KEPT_BODIES = 3
+
+
+class Document:
+    """After an edit, nothing but `edit` may be used until `settle` has run to its end."""
+
+    def __init__(self, text: str, settings: Settings, *, encoding: str = "utf-8") -> None:
+        self.buffer = Buffer(text)
+        self.statements = Statements(self.buffer)
+        self.module = Module(self.statements)
+        self.settings = settings
+        self.encoding = encoding
+        """How the file is stored, where that is known; `utf-8-sig` for UTF-8 with a byte-order mark."""
+        self.discovery: Discovery | None = None
+        """None while toolchains are turned off, or have not been looked for."""
+        self.units: dict[Function, Unit] = {}
+        """In the order of the text."""
+        self.findings: list[Finding] | None = None
+        """Those at module level; None when they have to be found again."""
+        self._bodies: dict[Unit, tuple[int, Body]] = {}
+
+    def edit(self, where: Range | None, text: str) -> None:
+        """Replace a range, or without one the whole text."""
+        if where is None:
+            where, text = self.buffer.difference(text)
+        splice = self.statements.edit(Range(*sorted(map(self.buffer.clamp, where))), text)
+        if function := self.module.splice(splice):
+            unit = self.units[function]
+            unit.analysed = False
+            if unit.unchecked is not None:
+                unit.unchecked += splice.added
+
+    def settle(self) -> Work[None]:
+        if self.module.settled:
+            return
+        self.findings = None
+        yield from self.module.settle()
+        old, self.units = self.units, {}
+        replaced = {function.name: unit for function, unit in old.items() if function.revision < 0}
+        for function in self.module.functions:
+            unit = old.get(function) or replaced.pop(function.name, None) or Unit(function)
+            if unit.function is not function:
+                unit.function, unit.unchecked, unit.analysed = function, None, False
+            self.units[function] = unit
+        self._bodies = {unit: kept for unit, kept in self._bodies.items() if kept[1].function in self.units}
+
+    def configure(self, settings: Settings, discovery: Discovery | None) -> None:
+        """Drop what was computed under other settings."""
+        if (settings, discovery) == (self.settings, self.discovery):
+            return
+        for unit in self.units.values():
+            unit.builds.clear()
+            unit.findings[Stage.BUILD] = []
+            unit.analysed = False
+        self.settings, self.discovery = settings, discovery
+
+    def unit_at(self, position: Position) -> Unit | None:
+        function = self.module.function_at(position)
+        return self.units[function] if function else None
+
+    def body(self, unit: Unit) -> Work[Body]:
+        """Bodies are large with their analyses, so only those of the last few functions are kept."""
+        revision, body = self._bodies.pop(unit, (0, None))
+        if body is None or body.function is not unit.function or revision != unit.function.revision:
+            body = yield from Body.of(unit.function)
+        self._bodies[unit] = unit.function.revision, body
+        while len(self._bodies) > _KEPT_BODIES:
+            _, oldest = self._bodies.pop(next(iter(self._bodies)))
+            yield from oldest.release()
+        return body
+
+    # ---- Compiling
+
+    @property
+    def toolchain(self) -> Toolchain | None:
+        """The one that compiles this file."""
+        chosen = self._chosen()
+        return chosen if chosen and chosen.takes(self.module.platform.version, self._target_name) else None
+
+    @property
+    def why_no_toolchain(self) -> str:
+        from ptx_lsp.toolchain.discovery import HOW_TO_GET
+
+        if not self.settings.toolchain_enabled:
+            return f"The toolchain is turned off in the settings. {HOW_TO_GET}"
+        if self.discovery is None:
+            return "Looking for ptxas."
+        version = self.module.platform.version
+        if found := self._chosen() or next(iter(self.discovery.toolchains), None):
+            header = f"PTX {format_version(version) if version else 'code'} for {self._target_name}"
+            return f"ptxas {found.release} does not take {header}. {HOW_TO_GET}"
+        return f"No ptxas was found. {HOW_TO_GET}"
+
+    @property
+    def variants(self) -> list[Variant]:
+        """Configured architectures that cannot run this `.target` are left out."""
+        toolchain = self.toolchain
+        own = toolchain.arch_for(self._target_name) if toolchain else self._target_name or DEFAULT_ARCH
+        usable = [found for arch in self.settings.architectures if (found := self.usable_as(arch))]
+        caps = self.settings.register_caps or (None,)
+        return [Variant(arch, cap) for arch in dict.fromkeys(usable or [own]) for cap in caps]
+
+    def usable_as(self, arch: str) -> str | None:
+        """The name under which this file compiles for an architecture: `sm_90a` code needs `sm_90a`."""
+        needed, toolchain = self.module.platform.target, self.toolchain
+        for name in (arch, arch + needed.suffix if needed else arch):
+            offered = target(name)
+            fits = offered and (needed is None or offered.provides(needed))
+            if fits and (toolchain is None or name in toolchain.architectures):
+                return name
+        return None
+
+    def builds_of(self, unit: Unit, variant: Variant) -> Iterator[Build]:
+        """The builds that hold a function's current text: its own, or those of the kernels that call it."""
+        for owner in [unit] if unit.function.is_kernel else self.units.values():
+            build = owner.builds.get(variant)
+            if build and unit.function in build.slice.revisions and build.slice.is_current(self.module):
+                yield build
+
+    def _chosen(self) -> Toolchain | None:
+        return self.discovery and self.discovery.choose(self.module.platform.version, self._target_name)
+
+    @property
+    def _target_name(self) -> str | None:
+        found = self.module.platform.target
+        return found and found.name

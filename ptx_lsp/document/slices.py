@@ -1,0 +1,126 @@
+"""The text that ptxas gets: some functions, with the callees and declarations that they use.
+
+It has one statement a line and no comments. So a line number from a tool is the index of a
+statement, and an edit to comments or layout gives the same text, which compiles nothing.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.semantics.module import Module
+from ptx_lsp.semantics.symbols import Routine, Symbol
+from ptx_lsp.syntax import nodes
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.syntax.tokens import blank_comments
+from ptx_lsp.work import Work, batches
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Slice:
+    statements: list[Statement]
+    text: str
+    digest: bytes
+    revisions: dict[Function, int]
+    generation: int
+
+    def is_current(self, module: Module) -> bool:
+        unchanged = all(function.revision == revision for function, revision in self.revisions.items())
+        return unchanged and module.settled and self.generation == module.generation
+
+    def statement_on(self, line: int | None) -> Statement | None:
+        """The statement on a line of the text, counted from 1."""
+        return self.statements[line - 1] if line and line <= len(self.statements) else None
+
+    def line_of(self, statement: Statement) -> int | None:
+        try:
+            return self.statements.index(statement) + 1
+        except ValueError:
+            return None
+
+
+def whole(module: Module) -> Work[Slice]:
+    statements = [statement for statement in module.source.all if statement.kind is not Kind.OPAQUE]
+    return (yield from _slice(module, statements, module.functions))
+
+
+def around(module: Module, root: Function) -> Work[Slice]:
+    """Debug information is left out: it refers to every function, and does not change the code."""
+    names = _reachable(module, root)
+    bodies = {f.statements[0]: f for f in module.functions if f is root or f.name in names}
+    statements: list[Statement] = []
+    for statement in module.top:
+        if function := bodies.get(statement):
+            statements += [s for s in function.statements if s.kind not in (Kind.LOC, Kind.OPAQUE)]
+            yield
+        elif _is_needed(module, statement, names):
+            statements.append(statement)
+    return (yield from _slice(module, statements, bodies.values()))
+
+
+def _slice(module: Module, statements: list[Statement], functions: Iterable[Function]) -> Work[Slice]:
+    lines = []
+    for batch in batches(statements, 256):
+        lines += [" ".join(blank_comments(statement.text).split()) for statement in batch]
+        yield
+    text = "\n".join(lines) + "\n"
+    digest = hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=16).digest()
+    return Slice(statements, text, digest, {f: f.revision for f in functions}, module.generation)
+
+
+def _is_needed(module: Module, statement: Statement, names: set[str]) -> bool:
+    if statement in module.declared:
+        return any(entry.name in names for entry in module.declared[statement])
+    if alias := _alias(statement):
+        return alias[0] in names
+    return statement.kind is Kind.DIRECTIVE and not statement.text.startswith(".file")
+
+
+def _alias(statement: Statement) -> tuple[str, str] | None:
+    node = statement.parsed.node if statement.text.startswith(".alias") else None
+    return (node.arguments[0].text, node.arguments[1].text) if isinstance(node, nodes.Directive) else None
+
+
+def _reachable(module: Module, root: Function) -> set[str]:
+    """The names at module level that the function uses, directly or not."""
+    definitions = {function.name: function for function in module.functions}
+    aliases = dict(filter(None, map(_alias, module.top)))
+    names, pending = set[str](), [root.name]
+    while pending:
+        if (name := pending.pop()) in names:
+            continue
+        names.add(name)
+        pending += [aliases[name]] if name in aliases else []
+        if function := definitions.get(name):
+            pending += _used_by(module, function)
+        elif symbol := module.scope.names.get(name):
+            pending += _initializer_names(symbol)
+    return names
+
+
+def _used_by(module: Module, function: Function) -> Iterator[str]:
+    for symbol in function.imports.values():
+        if symbol and symbol.declared:
+            yield symbol.declared.text
+    for statement in function.structure:
+        if statement.kind in (Kind.TARGETS, Kind.DECLARATION) and statement.parsed.node:
+            yield from _mentions(statement.parsed.node)
+        elif statement.kind is Kind.PROTOTYPE:
+            # An indirect call can reach any function whose address is taken, in whichever kernel.
+            yield from module.scope.names
+
+
+def _initializer_names(symbol: Symbol) -> Iterator[str]:
+    fragment = symbol.declared and symbol.declared.fragment
+    if isinstance(fragment, Statement) and fragment.parsed.node and not isinstance(symbol, Routine):
+        yield from _mentions(fragment.parsed.node)
+
+
+def _mentions(node: nodes.Node) -> Iterator[str]:
+    if isinstance(node, nodes.Targets):
+        yield from (target.name.text for target in node.targets)
+    elif isinstance(node, nodes.Declaration):
+        for declarator in node.declarators:
+            yield from (reference.name.text for reference in nodes.references(declarator.initializer))

@@ -1,0 +1,47 @@
+"""The results that are cached for one function."""
+
+import enum
+from dataclasses import dataclass, field
+
+from ptx_lsp.document.builds import Build, Variant
+from ptx_lsp.document.slices import Slice
+from ptx_lsp.findings import Finding
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.estimate import Estimate, estimate
+from ptx_lsp.flow.pressure import Pressure, pressure
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.work import Work
+
+
+class Stage(enum.Enum):
+    TEXT = "at once, on each edit"
+    FLOW = "after a short pause"
+    BUILD = "when ptxas has answered"
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    pressure: Pressure
+    estimate: Estimate
+
+
+def measure(body: Body) -> Work[Measures]:
+    return Measures((yield from body.need(pressure)), (yield from body.need(estimate)))
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """It outlives its `Function`, so that older results can stay in view until new ones replace them."""
+
+    function: Function
+    unchecked: list[Statement] | None = None
+    """What the rules of the first stage have yet to see; None for the whole function."""
+    findings: dict[Stage, list[Finding]] = field(default_factory=lambda: {stage: [] for stage in Stage})
+    has_errors: bool = False
+    measures: Measures | None = None
+    """For an older text while `analysed` is False."""
+    analysed: bool = False
+    slice: Slice | None = None
+    builds: dict[Variant, Build] = field(default_factory=dict)
+    """The latest ones, which may be for an older text."""

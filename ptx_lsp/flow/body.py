@@ -1,0 +1,59 @@
+"""One revision of a function, as flow analyses see it."""
+
+from collections.abc import Callable, Iterator
+from heapq import merge
+from typing import Any, TypeVar, cast
+
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.semantics.instructions import Instruction
+from ptx_lsp.source.spans import Fragment
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.work import Work, batches
+
+T = TypeVar("T")
+
+
+class Body:
+    """Instructions are known by their index. An analysis is a function from a body to `Work`."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.instructions: list[Instruction] = []
+        self.index: dict[Fragment, int] = {}
+        """For the statement of an instruction, its index; for a label, that of the next instruction."""
+        self._by_opcode: dict[str, list[int]] = {}
+        self._results: dict[object, Any] = {}
+
+    @classmethod
+    def of(cls, function: Function) -> Work["Body"]:
+        body = cls(function)
+        for batch in batches(function.statements, 512):
+            for statement in batch:
+                if instruction := function.instructions.get(statement):
+                    index = body.index[statement] = len(body.instructions)
+                    body.instructions.append(instruction)
+                    body._by_opcode.setdefault(instruction.opcode, []).append(index)
+                elif statement.kind is Kind.LABEL:
+                    body.index[statement] = len(body.instructions)
+            yield
+        return body
+
+    def having(self, *opcodes: str) -> Iterator[tuple[int, Instruction]]:
+        """The instructions with one of these first words, in order, without a pass over the others."""
+        for index in merge(*(self._by_opcode.get(opcode, ()) for opcode in opcodes)):
+            yield index, self.instructions[index]
+
+    def has(self, *opcodes: str) -> bool:
+        return any(opcode in self._by_opcode for opcode in opcodes)
+
+    def need(self, analysis: Callable[["Body"], Work[T]]) -> Work[T]:
+        """The result of an analysis, which runs only once. A result must not refer back to the body."""
+        if analysis not in self._results:
+            self._results[analysis] = yield from analysis(self)
+        return cast(T, self._results[analysis])
+
+    def release(self) -> Work[None]:
+        for batch in batches(self.instructions, 256):
+            for instruction in batch:
+                instruction.release()
+            yield

@@ -1,0 +1,49 @@
+"""Register pressure: how much is live after each instruction, in 32-bit registers and predicates."""
+
+from array import array
+from dataclasses import dataclass
+
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.liveness import liveness
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.work import Work
+
+
+@dataclass(frozen=True, slots=True)
+class Pressure:
+    """It is small and holds statements, so it outlives its body and moves with the text."""
+
+    statements: list[Statement]
+    registers: "array[int]"
+    predicates: "array[int]"
+    peak: int
+    peak_predicates: int
+
+    @property
+    def peak_index(self) -> int | None:
+        """The first instruction with the most registers live after it."""
+        return self.registers.index(self.peak) if self.statements else None
+
+
+def pressure(body: Body) -> Work[Pressure]:
+    live = yield from body.need(liveness)
+    registers, predicates = (array("I", [0]) * len(body.instructions) for _ in range(2))
+    by_width: dict[int, int] = {}
+    for register, bit in live.bits.items():
+        by_width[register.words] = by_width.get(register.words, 0) | 1 << bit
+        yield
+    for block, live_out in enumerate(live.live_out):
+        words = sum(width * (live_out & mask).bit_count() for width, mask in by_width.items())
+        flags = (live_out & by_width.get(0, 0)).bit_count()
+        for index, born, dying in live.changes(block):
+            registers[index], predicates[index] = words, flags
+            for register in born:
+                words -= register.words
+                flags -= not register.words
+            for register in dying:
+                words += register.words
+                flags += not register.words
+            if not index % 32:
+                yield
+    statements = [instruction.statement for instruction in body.instructions]
+    return Pressure(statements, registers, predicates, max(registers, default=0), max(predicates, default=0))

@@ -1,0 +1,129 @@
+"""The symbols that a statement declares."""
+
+import functools
+import re
+import sys
+from collections.abc import Iterator
+
+from ptx_lsp.isa.arguments import Kind as OperandKind
+from ptx_lsp.semantics.symbols import (
+    Family,
+    Label,
+    Register,
+    Routine,
+    Symbol,
+    Unknown,
+    Use,
+    Variable,
+    type_bits,
+)
+from ptx_lsp.source.spans import Span
+from ptx_lsp.syntax import tokens
+from ptx_lsp.syntax.constants import integer
+from ptx_lsp.syntax.nodes import Declaration, Declarator, Signature, Targets
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
+
+SPACES = (".reg", ".sreg", ".const", ".global", ".local", ".param", ".shared", ".tex")
+LINKAGES = (".extern", ".visible", ".weak", ".common")
+VECTORS = (".v2", ".v4")
+TYPES = (
+    ".pred", ".b8", ".b16", ".b32", ".b64", ".b128", ".u8", ".u16", ".u32", ".u64", ".s8", ".s16", ".s32", ".s64",
+    ".f16", ".f16x2", ".f32", ".f64", ".texref", ".samplerref", ".surfref",
+)  # fmt: skip
+DECLARING = frozenset({Kind.DECLARATION, Kind.FUNCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
+
+_LISTS = {".branchtargets": OperandKind.BRANCH_TARGETS, ".calltargets": OperandKind.CALL_TARGETS}
+_DECLARED_NAME = re.compile(rf"(?<![\w.$%])({tokens.NAME})(\s*<)?", re.ASCII)
+
+
+def declared_by(statement: Statement) -> list[Symbol | Family]:
+    if statement.kind is Kind.LABEL:
+        name = next(tokens.TOKEN.finditer(statement.text))[0]
+        return [Label(name, Span(statement, 0, len(name)), "label")]
+    node = statement.parsed.node
+    if isinstance(node, Declaration):
+        return list(_variables(statement, node, Use.PLAIN))
+    if isinstance(node, Targets):
+        kind = _LISTS[node.keyword.text]
+        return [Label(node.name.text, statement.span_of(node.name), kind.value, kind, node)]
+    if isinstance(node, Signature) and statement.kind is Kind.PROTOTYPE:
+        return [Label(node.name.text, statement.span_of(node.name), "prototype", OperandKind.PROTOTYPE, node)]
+    if isinstance(node, Signature):
+        return [routine(statement, node)]
+    return list(_salvage(statement))
+
+
+def routine(statement: Statement, signature: Signature) -> Routine:
+    """The function, or the `.callprototype`, with its results and parameters."""
+
+    def symbols(declarations: tuple[Declaration, ...], use: Use) -> tuple[Symbol, ...]:
+        found = (symbol for declaration in declarations for symbol in _variables(statement, declaration, use))
+        return tuple(symbol for symbol in found if isinstance(symbol, Symbol))
+
+    keyword = signature.keyword.text
+    results = symbols(signature.results, Use.RESULT)
+    parameters = symbols(signature.parameters, Use.KERNEL_PARAMETER if keyword == ".entry" else Use.PARAMETER)
+    return Routine(
+        signature.name.text, statement.span_of(signature.name), keyword, signature, results, parameters
+    )
+
+
+def _variables(statement: Statement, declaration: Declaration, use: Use) -> Iterator[Symbol | Family]:
+    for declarator in declaration.declarators:
+        span = statement.span_of(declarator.name)
+        make = _maker(span, declaration, declarator, use)
+        if declarator.extent is None:
+            yield make(declarator.name.text)
+        else:
+            count = integer(declarator.extent)
+            yield Family(declarator.name.text, span, sys.maxsize if count is None else count, make)
+
+
+def _maker(
+    span: Span, declaration: Declaration, declarator: Declarator, use: Use
+) -> functools.partial[Symbol]:
+    """A function from a name to its symbol, as the members of a family are made one by one."""
+    words = [qualifier.keyword.text for qualifier in declaration.qualifiers]
+    own = words[: words.index(".ptr")] if ".ptr" in words else words
+    space = next((word for word in own if word in SPACES), None)
+    type_ = next((word for word in own if word in TYPES), None)
+    if (
+        space is None
+        or type_ is None
+        or any(word[:2] == ".v" and word[2:].isdigit() and word not in VECTORS for word in own)
+    ):
+        return functools.partial(_unknown, span)
+    lanes = next((int(word[2]) for word in own if word in VECTORS), 1)
+    likeness = sys.intern(f"{space} {type_} {lanes} {use} {len(declarator.dimensions)}")
+    if space == ".reg":
+        size = -(-type_bits(type_) // 32)
+        return functools.partial(_register, span, likeness, type_, size, lanes, use)
+    stated = [q for q in declaration.qualifiers[: len(own)] if q.keyword.text == ".align" and q.arguments]
+    align = (integer(stated[-1].arguments[0]) if stated else None) or max(type_bits(type_) // 8 * lanes, 1)
+    dimensions = tuple(integer(size) or None for size in declarator.dimensions)
+    return functools.partial(
+        Variable, declared=span, likeness=likeness, space=space, type=type_, lanes=lanes, dimensions=dimensions,
+        align=align, use=use, declaration=declaration, declarator=declarator,
+    )  # fmt: skip
+
+
+def _register(span: Span, likeness: str, type_: str, words: int, lanes: int, use: Use, name: str) -> Register:
+    if lanes == 1:
+        return Register(name, span, likeness, type_, words, (), use)
+    components = [
+        Register(f"{name}.{lane}", span, likeness, type_, words, (), use) for lane in "xyzw"[:lanes]
+    ]
+    return Register(name, span, likeness, type_, words, tuple(components), use)
+
+
+def _unknown(span: Span, name: str) -> Unknown:
+    return Unknown(name, span, "unknown")
+
+
+def _salvage(statement: Statement) -> Iterator[Symbol | Family]:
+    """Take each name in a broken declaration as declared, so that its uses draw no more errors."""
+    for match in _DECLARED_NAME.finditer(tokens.blank_comments(statement.text[:10_000])):
+        span = Span(statement, *match.span(1))
+        make = functools.partial(_unknown, span)
+        yield Family(match[1], span, sys.maxsize, make) if match[2] else make(match[1])

@@ -1,0 +1,176 @@
+"""A function with its names bound: its scopes, and an `Instruction` for each statement that parses."""
+
+import math
+from collections.abc import Iterator
+
+from ptx_lsp.semantics.declarations import DECLARING, declared_by
+from ptx_lsp.semantics.instructions import Instruction, Planner
+from ptx_lsp.semantics.scopes import Scope
+from ptx_lsp.semantics.symbols import Family, Routine, Symbol, Unknown, literal
+from ptx_lsp.source.positions import Position
+from ptx_lsp.source.spans import Span
+from ptx_lsp.syntax.constants import integer
+from ptx_lsp.syntax.outline import Block
+from ptx_lsp.syntax.shapes import shape_of
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Splice, Statement, index_at
+from ptx_lsp.work import Work, batches
+
+MAX_DEPTH = 1000
+"""Braces that nest deeper than this open no scope."""
+
+PLAIN = frozenset({Kind.INSTRUCTION, Kind.LOC, Kind.JUNK, Kind.OPEN_COMMENT, Kind.PREPROCESSOR, Kind.OPAQUE})
+"""Statements that mean nothing to the statements around them."""
+
+
+class Function:
+    """Edits to plain statements change it in place. After any other edit it is bound anew."""
+
+    def __init__(self, block: Block, routine: Routine | None, module_scope: Scope, planner: Planner) -> None:
+        self.statements = block.statements
+        self.header = block.header
+        self.fault = block.fault
+        self.first = block.first
+        """The index of its first statement in the module."""
+        self.routine = routine
+        """As its own header declares it; None if that is broken or missing."""
+        self.platform = planner.platform
+        self.revision = 0
+        """Counts the edits in place, and is -1 once the function has been replaced."""
+        self.structure: list[Statement] = []
+        """The statements that are not plain."""
+        self.instructions: dict[Statement, Instruction] = {}
+        """In no particular order."""
+        self.imports: dict[str, Symbol | None] = {}
+        """What each name that it does not declare meant when it was bound. It may list too many."""
+        self.too_deep: Statement | None = None
+        # With a brace missing, scopes are guesses: then any name of the function is better than none.
+        self._anywhere = Scope(module_scope) if block.fault else None
+        self.scope = Scope(self._anywhere or module_scope)
+        self.scopes = [self.scope]
+        self.module_scope = module_scope
+        self._planner = planner
+        self._scope_after: dict[Statement, Scope] = {}
+
+    @property
+    def name(self) -> str:
+        return self.routine.name if self.routine else ""
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.routine is not None and self.routine.is_kernel
+
+    @property
+    def name_span(self) -> Span:
+        return (self.routine and self.routine.declared) or self.statements[0].span
+
+    @property
+    def line(self) -> int:
+        return self.statements[0].line
+
+    @property
+    def end_line(self) -> int:
+        return self.statements[-1].end.line
+
+    def tuning(self, keyword: str) -> int | None:
+        """The number of `.maxnreg`, or the product of those of `.reqntid`."""
+        sizes = self.tuning_numbers(keyword)
+        return math.prod(sizes) if sizes else None
+
+    def tuning_numbers(self, keyword: str) -> tuple[int, ...]:
+        directive = self.routine and self.routine.signature.tuning(keyword)
+        return tuple(integer(word) or 0 for word in directive.arguments) if directive else ()
+
+    def tuning_span(self, keyword: str) -> Span | None:
+        directive = self.routine and self.routine.signature.tuning(keyword)
+        return self.header.span_of(directive) if directive and self.header else None
+
+    def ordered(self) -> Iterator[Instruction]:
+        return filter(None, map(self.instructions.get, self.statements))
+
+    def scope_at(self, position: Position) -> Scope:
+        index = index_at(self.structure, position)
+        return self._scope_after[self.structure[index]] if index >= 0 else self.scope
+
+    def bind(self) -> Work[None]:
+        yield from self._declare()
+        resolver = _Resolver(self, self.scope)
+        resolvers = {self.scope: resolver}
+        scope_after, instruction = self._scope_after, Kind.INSTRUCTION
+        for batch in batches(self.statements, 32):
+            for statement in batch:
+                if statement.kind is instruction:
+                    self._bind(statement, resolver)
+                elif scope := scope_after.get(statement):
+                    if scope not in resolvers:
+                        resolvers[scope] = _Resolver(self, scope)
+                    resolver = resolvers[scope]
+                    if statement.kind in DECLARING and statement.kind is not Kind.LABEL:
+                        resolver.clear()
+            yield
+
+    def splice(self, splice: Splice) -> None:
+        """Take in an edit that replaced plain statements with plain statements."""
+        start = splice.at - self.first
+        self.statements[start : start + len(splice.removed)] = splice.added
+        self.revision += 1
+        for statement in splice.removed:
+            self.instructions.pop(statement, None)
+        for statement in splice.added:
+            if statement.kind is Kind.INSTRUCTION:
+                self._bind(statement, _Resolver(self, self.scope_at(statement.start)))
+
+    def _declare(self) -> Work[None]:
+        self.structure = [statement for statement in self.statements if statement.kind not in PLAIN]
+        scopes = [self.scope]
+        for batch in batches(self.structure, 8):
+            for statement in batch:
+                if statement.kind is Kind.OPEN and not (self.header and statement is self.statements[1]):
+                    scopes.append(self._nested(scopes, statement))
+                elif statement.kind is Kind.CLOSE and len(scopes) > 1:
+                    scopes.pop()
+                elif statement.kind in DECLARING:
+                    for entry in self._declared_by(statement):
+                        scopes[-1].declare(entry)
+                        if self._anywhere:
+                            self._anywhere.declare(entry)
+                self._scope_after[statement] = scopes[-1]
+            yield
+
+    def _nested(self, scopes: list[Scope], brace: Statement) -> Scope:
+        if len(scopes) > MAX_DEPTH:
+            self.too_deep = self.too_deep or brace
+            return scopes[-1]
+        self.scopes.append(Scope(scopes[-1]))
+        return self.scopes[-1]
+
+    def _declared_by(self, statement: Statement) -> list[Symbol | Family]:
+        if statement is self.header and self.routine:
+            return [*self.routine.results, *self.routine.parameters]
+        return declared_by(statement)
+
+    def _bind(self, statement: Statement, resolver: "_Resolver") -> None:
+        shape, atoms = shape_of(statement.text)
+        if shape:
+            resolver.at = statement
+            symbols = tuple(map(resolver.__getitem__, atoms))
+            plan = self._planner.plan(statement, shape, symbols)
+            self.instructions[statement] = Instruction(statement, shape, symbols, resolver.scope, plan)
+
+
+class _Resolver(dict[str, Symbol]):
+    """Remembers what atoms mean in one scope, between two declarations."""
+
+    def __init__(self, function: Function, scope: Scope) -> None:
+        self.scope, self.at = scope, function.statements[0]
+        self._imports, self._start = function.imports, function.statements[0]
+        self._module_scope = function.module_scope
+
+    def __missing__(self, atom: str) -> Symbol:
+        symbol: Symbol | None
+        if atom[0] in "0123456789." or atom == "WARP_SZ":
+            symbol = literal(atom)
+        elif (symbol := self.scope.lookup(atom, self.at, below=self._module_scope)) is None:
+            symbol = self._imports[atom] = self._module_scope.lookup(atom, self._start)
+        symbol = self[atom] = symbol or Unknown(atom, None, "undeclared")
+        return symbol

@@ -1,0 +1,227 @@
+"""An instruction matched to a form of the ISA table, with what it reads and writes.
+
+Instructions of one shape whose symbols are alike share one `Plan`, so the table is consulted once
+for them all. An instruction keeps only its symbols; operands are built when someone asks.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.isa.forms import Role
+from ptx_lsp.isa.matching import Match, match
+from ptx_lsp.isa.targets import Platform
+from ptx_lsp.semantics.operands import Filled, Operand, call_operand, operand, scalars
+from ptx_lsp.semantics.scopes import Scope
+from ptx_lsp.semantics.symbols import Literal, Register, Symbol
+from ptx_lsp.source.spans import Span
+from ptx_lsp.syntax import nodes
+from ptx_lsp.syntax.shapes import Shape
+from ptx_lsp.syntax.statements import Statement
+
+_MAX_PLANS = 20_000
+_LIKENESS = attrgetter("likeness")
+
+Pick = tuple[int, int | None]
+"""A register of an instruction: the index of its symbol, and the lane if it names one."""
+
+
+@dataclass(slots=True, eq=False)
+class Plan:
+    match: Match
+    platform: Platform
+    reads: tuple[Pick, ...]
+    writes: tuple[Pick, ...]
+    depends_on_values: bool
+    clean: bool = False
+    """Set once the instruction rules have found nothing, which then holds for all that share it."""
+
+
+@dataclass(slots=True, eq=False)
+class Instruction:
+    statement: Statement
+    shape: Shape
+    symbols: tuple[Symbol, ...]
+    """One for each name and number in the text, the guard first."""
+    scope: Scope
+    plan: Plan
+    _operands: tuple[Operand, ...] | None = None
+
+    @property
+    def opcode(self) -> str:
+        """The first word: `cp`."""
+        return self.shape.node.opcode.text
+
+    @property
+    def name(self) -> str:
+        """As the manual calls it: `cp.async.bulk`."""
+        return self.plan.match.name
+
+    @property
+    def modifiers(self) -> tuple[str, ...]:
+        return self.shape.modifiers
+
+    @property
+    def mnemonic(self) -> str:
+        return self.opcode + "".join(self.shape.modifiers)
+
+    @property
+    def slots(self) -> Mapping[str, str]:
+        return self.plan.match.slots
+
+    @property
+    def traits(self) -> frozenset[str]:
+        return self.plan.match.traits
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.shape.node.guard is not None
+
+    @property
+    def guard(self) -> Operand | None:
+        node = self.shape.node.guard
+        return node and operand(node, self._source)
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        if self._operands is None:
+            self._operands = _operands(self._source)
+        return self._operands
+
+    def release(self) -> None:
+        """Drop the operands, which take several times the memory of the rest."""
+        self._operands = None
+
+    def leaves(self) -> Iterator[Operand]:
+        """Every name, constant and sink, the guard included."""
+        if guard := self.guard:
+            yield guard
+        for each in self.operands:
+            yield from each.leaves()
+
+    @property
+    def reads(self) -> list[Operand]:
+        """The names and constants that it reads, the guard included."""
+        return _read(self.guard, self.operands, self.plan.match)
+
+    @property
+    def writes(self) -> list[Operand]:
+        return _written(self.operands, self.plan.match)
+
+    @property
+    def registers_read(self) -> list[Register]:
+        """Scalar registers, the guard included. It needs no operands, so it is fast."""
+        return self._registers(self.plan.reads)
+
+    @property
+    def registers_written(self) -> list[Register]:
+        return self._registers(self.plan.writes)
+
+    def _registers(self, picks: tuple[Pick, ...]) -> list[Register]:
+        found: list[Register] = []
+        for index, lane in picks:
+            register: Register = self.symbols[index]  # type: ignore[assignment]
+            if register.components:
+                found += scalars(register, lane)
+            else:
+                found.append(register)
+        return found
+
+    def matched(self) -> Match:
+        """The match whose problems point at this instruction's own operands."""
+        shared = self.plan.match
+        if not shared.problems or any(p.argument in self._arguments() for p in shared.problems):
+            return shared
+        return match(self.opcode, self.modifiers, self.operands, self.plan.platform)
+
+    def _arguments(self) -> list[Operand]:
+        return [*self.operands, *self.leaves()]
+
+    @property
+    def span(self) -> Span:
+        return self.statement.span
+
+    @property
+    def opcode_span(self) -> Span:
+        return self._source.span(self.shape.node.opcode)
+
+    @property
+    def mnemonic_span(self) -> Span:
+        node = self.shape.node
+        return self.opcode_span._replace(end=self._source.span((node.opcode, *node.modifiers)[-1]).end)
+
+    def modifier_span(self, index: int) -> Span:
+        return self._source.span(self.shape.node.modifiers[index])
+
+    @property
+    def _source(self) -> Filled:
+        return Filled(self.statement, self.shape, self.symbols)
+
+
+class Planner:
+    """The plans of one module. They refer to its statements, so they go when it goes."""
+
+    def __init__(self, platform: Platform) -> None:
+        self.platform = platform
+        self._plans: dict[tuple[object, ...], Plan] = {}
+
+    def plan(self, statement: Statement, shape: Shape, symbols: tuple[Symbol, ...]) -> Plan:
+        key: tuple[object, ...] = (shape, *map(_LIKENESS, symbols))
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = self._add(key, Filled(statement, shape, symbols))
+            if plan.depends_on_values:
+                self._plans[key + _values(symbols)] = plan
+        elif plan.depends_on_values:
+            key += _values(symbols)
+            plan = self._plans.get(key) or self._add(key, Filled(statement, shape, symbols))
+        return plan
+
+    def _add(self, key: tuple[object, ...], source: Filled) -> Plan:
+        if len(self._plans) >= _MAX_PLANS:
+            self._plans.clear()
+        node, operands = source.shape.node, _operands(source)
+        matched = match(node.opcode.text, source.shape.modifiers, operands, self.platform)
+        guard = node.guard and operand(node.guard, source)
+        plan = self._plans[key] = Plan(
+            matched,
+            self.platform,
+            _picks(_read(guard, operands, matched)),
+            _picks(_written(operands, matched)),
+            matched.depends_on_values or "/" in source.statement.text or "% " in source.statement.text,
+        )
+        return plan
+
+
+def _values(symbols: tuple[Symbol, ...]) -> tuple[str, ...]:
+    return tuple(symbol.name for symbol in symbols if type(symbol) is Literal)
+
+
+def _operands(source: Filled) -> tuple[Operand, ...]:
+    build = call_operand if source.shape.node.opcode.text == "call" else operand
+    return tuple([build(node, source) for node in source.shape.node.operands])
+
+
+def _read(guard: Operand | None, operands: tuple[Operand, ...], matched: Match) -> list[Operand]:
+    found = [guard] if guard else []
+    for each, role in zip(operands, matched.roles, strict=True):
+        if role is not Role.WRITE or each.kind is Kind.ADDRESS:
+            found += each.leaves()
+    return found
+
+
+def _written(operands: tuple[Operand, ...], matched: Match) -> list[Operand]:
+    found: list[Operand] = []
+    for each, role in zip(operands, matched.roles, strict=True):
+        if role is not Role.READ and each.kind is not Kind.ADDRESS:
+            found += each.leaves()
+    return found
+
+
+def _picks(leaves: list[Operand]) -> tuple[Pick, ...]:
+    return tuple(
+        (leaf.source.shape.holes[leaf.node.word.start], leaf.lane)
+        for leaf in leaves
+        if isinstance(leaf.symbol, Register) and isinstance(leaf.node, nodes.Name)
+    )

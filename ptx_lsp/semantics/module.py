@@ -1,0 +1,139 @@
+"""A whole PTX module, kept bound through edits.
+
+An edit to plain statements inside a function is taken in at once. Any other edit leaves the module
+unsettled until `settle` has run to its end, which binds anew only the functions that it reaches.
+"""
+
+from bisect import bisect_right
+
+from ptx_lsp.isa.targets import Platform
+from ptx_lsp.semantics.declarations import declared_by
+from ptx_lsp.semantics.functions import PLAIN, Function
+from ptx_lsp.semantics.header import read_platform
+from ptx_lsp.semantics.instructions import Instruction, Planner
+from ptx_lsp.semantics.scopes import Scope
+from ptx_lsp.semantics.symbols import Family, Routine, Symbol
+from ptx_lsp.source.positions import Position
+from ptx_lsp.syntax.outline import Block, outline
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Splice, Statement, Statements
+from ptx_lsp.work import Work
+
+
+class Module:
+    def __init__(self, source: Statements) -> None:
+        self.source = source
+        self.settled = False
+        self.platform = Platform()
+        self.scope = Scope()
+        self.top: list[Statement] = []
+        """The statements at module level, with the headers of functions and sections."""
+        self.declared: dict[Statement, list[Symbol | Family]] = {}
+        """What each declaration at module level declares, in order."""
+        self.functions: list[Function] = []
+        """Those with a body, in order."""
+        self.sections: list[Block] = []
+        self.generation = 0
+        """Counts the changes to `top`."""
+        self._planner = Planner(self.platform)
+        self._bound: dict[Statement, Function] = {}
+
+    def function_at(self, position: Position) -> Function | None:
+        """The function whose lines hold the position."""
+        index = bisect_right(self.functions, position, key=lambda f: f.statements[0].start) - 1
+        for function in self.functions[max(index, 0) : index + 2]:
+            if function.line <= position.line <= function.end_line:
+                return function
+        return None
+
+    def instruction_at(self, position: Position) -> Instruction | None:
+        function, statement = self.function_at(position), self.source.at(position)
+        return function.instructions.get(statement) if function and statement else None
+
+    def scope_at(self, position: Position) -> Scope:
+        function = self.function_at(position)
+        return function.scope_at(position) if function else self.scope
+
+    def splice(self, splice: Splice) -> Function | None:
+        """Take in an edit, and give the function that changed in place, if any."""
+        if not self.settled or not (splice.removed or splice.added):
+            return None
+        index = bisect_right(self.functions, splice.at, key=lambda function: function.first) - 1
+        if index < 0 or not _fits(splice, self.functions[index]):
+            self.settled = False
+            return None
+        self.functions[index].splice(splice)
+        if shift := len(splice.added) - len(splice.removed):
+            for function in self.functions[index + 1 :]:
+                function.first += shift
+        return self.functions[index]
+
+    def settle(self) -> Work[None]:
+        """It may be abandoned for a new edit at any pause; the functions done by then are kept."""
+        if self.settled:
+            return
+        found = outline(self.source)
+        yield
+        if found.top != self.top:
+            yield from self._declare(found.top)
+        functions = []
+        for block in found.functions:
+            functions.append((yield from self._function(block)))
+        for gone in set(self._bound.values()).difference(functions):
+            gone.revision = -1
+        self._bound = {function.statements[0]: function for function in functions}
+        self.functions, self.sections, self.settled = functions, found.sections, True
+
+    def _declare(self, top: list[Statement]) -> Work[None]:
+        declared = {}
+        for statement in top:
+            if statement.kind in (Kind.DECLARATION, Kind.FUNCTION):
+                if statement not in self.declared:
+                    self.declared[statement] = declared_by(statement)
+                    yield
+                declared[statement] = self.declared[statement]
+        self.top, self.declared, self.platform = top, declared, read_platform(top)
+        self.generation += 1
+        self.scope.clear()
+        for entries in declared.values():
+            for entry in entries:
+                self.scope.declare(entry)
+        if self.platform != self._planner.platform:
+            self._planner = Planner(self.platform)
+        # The suggestion for a missing name may come from the new declarations.
+        for function in self._bound.values():
+            if None in function.imports.values():
+                function.revision = -1
+
+    def _function(self, block: Block) -> Work[Function]:
+        first = block.statements[0]
+        old = self._bound.get(first)
+        if old and self._still_holds(old, block):
+            old.first = block.first
+            return old
+        if old:
+            old.revision = -1
+        routine = next((entry for entry in self.declared.get(first, ()) if isinstance(entry, Routine)), None)
+        function = Function(block, routine, self.scope, self._planner)
+        yield from function.bind()
+        self._bound[first] = function
+        return function
+
+    def _still_holds(self, function: Function, block: Block) -> bool:
+        first = block.statements[0]
+        return (
+            function.revision >= 0
+            and function.platform == self.platform
+            and (function.statements, function.fault) == (block.statements, block.fault)
+            and all(self.scope.lookup(name, first) is symbol for name, symbol in function.imports.items())
+        )
+
+
+def _fits(splice: Splice, function: Function) -> bool:
+    """Whether the edit lies between the function's braces and touches only plain statements."""
+    start = splice.at - function.first
+    return (
+        function.fault is None
+        and 2 <= start < len(function.statements) - len(splice.removed)
+        and all(statement.kind in PLAIN for statement in splice.removed + splice.added)
+    )

@@ -1,0 +1,89 @@
+"""Scopes: the module, each function, and each `{ }` inside one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.semantics.symbols import Family, Label, Symbol, predefined, split_number
+from ptx_lsp.source.spans import Fragment
+
+
+class Clash(NamedTuple):
+    """A second declaration of a name in one scope. Some, such as a prototype's definition, are legal."""
+
+    later: Symbol | Family
+    earlier: Symbol | Family
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    parent: "Scope | None" = None
+    names: dict[str, Symbol] = field(default_factory=dict)
+    families: dict[str, Family] = field(default_factory=dict)
+    clashes: list[Clash] = field(default_factory=list)
+    _lowest: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
+    """For each stem, the plain name with the lowest number, which a later family may cover."""
+
+    def declare(self, new: Symbol | Family) -> None:
+        """The first declaration of a name stays in force."""
+        earlier = self._declare_family(new) if isinstance(new, Family) else self._declare_name(new)
+        if earlier:
+            self.clashes.append(Clash(new, earlier))
+
+    def _declare_family(self, family: Family) -> Symbol | Family | None:
+        earlier = self.families.setdefault(family.name, family)
+        if earlier is not family:
+            return earlier
+        number, symbol = self._lowest.get(family.name, (family.count, None))
+        return symbol if number < family.count else None
+
+    def _declare_name(self, symbol: Symbol) -> Symbol | Family | None:
+        earlier = self.names.setdefault(symbol.name, symbol)
+        if earlier is not symbol:
+            return earlier
+        stem, number = split_number(symbol.name)
+        if number is None:
+            return None
+        if stem not in self._lowest or number < self._lowest[stem][0]:
+            self._lowest[stem] = number, symbol
+        family = self.families.get(stem)
+        return family if family and number < family.count else None
+
+    def clear(self) -> None:
+        self.names, self.families, self.clashes, self._lowest = {}, {}, [], {}
+
+    def lookup(self, name: str, at: Fragment, below: "Scope | None" = None) -> Symbol | None:
+        """What the name means in a statement, searching outward up to the scope `below`."""
+        stem, number = split_number(name)
+        scope: Scope | None = self
+        while scope and scope is not below:
+            if (symbol := scope.names.get(name)) and _in_force(symbol, at):
+                return symbol
+            family = scope.families.get(stem)
+            if family and number is not None and number < family.count and _in_force(family, at):
+                return family.member(number)
+            scope = scope.parent
+        return None if below else predefined(name)
+
+    def outward(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def visible(self, at: Fragment) -> Iterator[Symbol | Family]:
+        """Everything declared that a statement can use, innermost first; shadowed names included."""
+        for scope in self.outward():
+            entries: list[Symbol | Family] = [*scope.names.values(), *scope.families.values()]
+            yield from (entry for entry in entries if _in_force(entry, at))
+
+
+def _in_force(entry: Symbol | Family, at: Fragment) -> bool:
+    """Only labels may be used above their declaration."""
+    assert entry.declared
+    declaration = entry.declared.fragment
+    distance = at.anchor.line + at.row - declaration.anchor.line - declaration.row
+    if distance > 0 or (distance == 0 and declaration.column <= at.column):
+        return True
+    return isinstance(entry, Label) and entry.kind is Kind.LABEL

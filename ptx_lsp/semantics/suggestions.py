@@ -1,0 +1,40 @@
+"""The declared names that look like a missing one."""
+
+import functools
+from itertools import islice
+
+from ptx_lsp.isa.special import special_registers
+from ptx_lsp.semantics.scopes import Scope
+from ptx_lsp.semantics.symbols import Family, split_number
+from ptx_lsp.source.spans import Fragment
+
+_MOST_CANDIDATES = 2000
+
+
+def similar_names(scope: Scope, name: str, at: Fragment) -> list[str]:
+    """The best first. A numbered name is compared by its stem, and keeps its number."""
+    stem, number = split_number(name)
+    entries = list(islice(scope.visible(at), _MOST_CANDIDATES))
+    found = []
+    if number is not None:
+        stems = tuple(entry.name for entry in entries if isinstance(entry, Family) and number < entry.count)
+        found += [f"{other}{number}" for other in _closest(stem, stems, 0.75)]
+    names = tuple(entry.name for entry in entries if not isinstance(entry, Family))
+    return [*found, *_closest(name, names + _special_names(), 0.7)][:3]
+
+
+@functools.cache
+def _special_names() -> tuple[str, ...]:
+    return tuple(register.name for register in special_registers())
+
+
+@functools.lru_cache(maxsize=64)
+def _closest(name: str, known: tuple[str, ...], cutoff: float) -> list[str]:
+    import difflib  # Valid files should not pay for the import.
+
+    bare = name.lstrip("%$_").lower()
+    if alike := [other for other in known if other.lstrip("%$_").lower() == bare]:
+        return alike
+    # Comparing is slow, so names that share neither end are not tried.
+    near = [other for other in known if other[:2] == name[:2] or other[-2:] == name[-2:] or len(name) < 6]
+    return difflib.get_close_matches(name[:200], near[:200], 3, cutoff)

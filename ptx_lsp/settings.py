@@ -1,0 +1,173 @@
+"""Typed settings. Flags and the editor's settings override `ptx-lsp.toml`, which overrides the defaults.
+
+All three come in one shape, such as `{"toolchain": {"enabled": true}, "arch": "sm_90"}`. A bad
+value is reported and left at its default; it never stops the others from applying.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ptx_lsp.findings import Severity
+
+PROJECT_FILE = "ptx-lsp.toml"
+PROJECT_FORMAT = 1
+
+# Options that change only the generated code: none names a file, and none takes a separate argument.
+_PTXAS_OPTION = re.compile(
+    r"-O[0-3]|--opt-level=[0-3]|-c|--compile-only|--register-usage-level=(?:\d|10)"
+    r"|(?:--?fmad|--allow-expensive-optimizations)=(?:true|false)"
+    r"|(?:-dlcm|-dscm|--def-load-cache|--def-store-cache)=(?:ca|cg|cs|cv|lu|wb|wt)"
+    r"|--dont-merge-basicblocks|--disable-optimizer-constants"
+    r"|--warn-on-(?:spills|local-memory-usage|double-precision-use)",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    toolchain_enabled: bool = True
+    toolchain_path: str | None = None
+    architectures: tuple[str, ...] = ()
+    register_caps: tuple[int, ...] = ()
+    block_size: int | None = None
+    ptxas_options: tuple[str, ...] = ()
+    rules: Mapping[str, Severity | None] = field(default_factory=dict)
+    """None turns a rule off."""
+    inlay_hints: bool = True
+    code_lens: bool = True
+    cuda_enabled: bool = True
+
+
+class Loaded(NamedTuple):
+    settings: Settings
+    problems: tuple[str, ...]
+
+
+def load(path: Path | None, overrides: Mapping[str, Any]) -> Loaded:
+    """The settings for a file, given the flags or the editor's settings."""
+    problems: list[str] = []
+    project = _read_project(path, problems) if path else {}
+    chosen = _convert(overrides, "setting", problems)
+    rules = {**project.get("rules", {}), **chosen.get("rules", {})}
+    return Loaded(Settings(**{**project, **chosen, "rules": rules}), tuple(problems))
+
+
+def project_file(path: Path) -> Path | None:
+    for folder in path.absolute().parents:
+        try:
+            if (folder / PROJECT_FILE).is_file():
+                return folder / PROJECT_FILE
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+def _read_project(path: Path, problems: list[str]) -> dict[str, Any]:
+    file = project_file(path)
+    if file is None:
+        return {}
+    import tomllib  # Most runs have no project file, and should not pay for the import.
+
+    try:
+        table = tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        problems.append(f"{file} is not used: {error}")
+        return {}
+    if (version := table.pop("version", PROJECT_FORMAT)) != PROJECT_FORMAT:
+        problems.append(f"{file} has format version {version}, but this release knows only {PROJECT_FORMAT}")
+    problems += [f"{file}: unknown key `{key}`" for key, _ in _entries(table) if _plain(key) not in _KEYS]
+    values = _convert(table, f"{file}:", problems)
+    if values.pop("toolchain_path", None):
+        problems.append(f"{file}: `toolchain.path` is ignored, as a project may not name a program to run")
+    return values
+
+
+def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if key in ("toolchain", "cuda") and isinstance(value, Mapping):
+            yield from ((f"{key}.{inner}", each) for inner, each in value.items())
+        else:
+            yield key, value
+
+
+def _plain(key: str) -> str:
+    """`blockSize`, `block-size` and `block_size` are one key."""
+    return key.lower().replace("-", "").replace("_", "")
+
+
+def _convert(table: Mapping[str, Any], origin: str, problems: list[str]) -> dict[str, Any]:
+    values = {}
+    for key, value in _entries(table):
+        if _plain(key) in _KEYS and value not in (None, "", [], {}):
+            name, convert = _KEYS[_plain(key)]
+            try:
+                values[name] = convert(value)
+            except ValueError as error:
+                problems.append(f"{origin} `{key}` is ignored: {error}")
+    return values
+
+
+def _expect(holds: object, value: Any, wanted: str) -> Any:
+    if not holds:
+        raise ValueError(f"{str(value)[:60]!r} is not {wanted}")
+    return value
+
+
+def _flag(value: Any) -> Any:
+    return _expect(isinstance(value, bool), value, "true or false")
+
+
+def _path(value: Any) -> Any:
+    return _expect(isinstance(value, str) and "\0" not in value, value, "a path")
+
+
+def _architecture(value: Any) -> Any:
+    holds = isinstance(value, str) and re.fullmatch(r"sm_[0-9]{2,3}[af]?", value)
+    return _expect(holds, value, "an architecture such as sm_90")
+
+
+def _option(value: Any) -> Any:
+    return _expect(
+        isinstance(value, str) and _PTXAS_OPTION.fullmatch(value), value, "an allowed ptxas option"
+    )
+
+
+def _up_to(most: int) -> Callable[[Any], Any]:
+    return lambda value: _expect(
+        type(value) is int and 0 < value <= most, value, f"a number from 1 to {most}"
+    )
+
+
+def _several(convert: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    return lambda value: tuple(dict.fromkeys(map(convert, value if isinstance(value, list) else [value])))
+
+
+def _rules(value: Any) -> dict[str, Severity | None]:
+    _expect(isinstance(value, Mapping), value, "a table of codes and severities")
+    levels = [*Severity, "off"]
+    for level in value.values():
+        _expect(level in levels, level, f"one of {', '.join(levels)}")
+    return {code: None if level == "off" else Severity(level) for code, level in value.items()}
+
+
+def _group(value: Any) -> Any:
+    return _expect(False, value, "a table such as {enabled = false}")
+
+
+_KEYS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "toolchain": ("", _group),
+    "toolchain.enabled": ("toolchain_enabled", _flag),
+    "toolchain.path": ("toolchain_path", _path),
+    "arch": ("architectures", _several(_architecture)),
+    "maxrregcount": ("register_caps", _several(_up_to(255))),
+    "blocksize": ("block_size", _up_to(1024)),
+    "ptxasoptions": ("ptxas_options", _several(_option)),
+    "rules": ("rules", _rules),
+    "inlayhints": ("inlay_hints", _flag),
+    "codelens": ("code_lens", _flag),
+    "cuda": ("", _group),
+    "cuda.enabled": ("cuda_enabled", _flag),
+}

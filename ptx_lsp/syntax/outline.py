@@ -1,0 +1,156 @@
+"""Finds where functions and sections begin and end, also when a brace is missing or extra.
+
+A function's header always ends the function before it, so a slip with braces stays inside one.
+"""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement, Statements
+
+_MARKS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.FUNCTION, Kind.SECTION})
+_BODY_STARTS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.INSTRUCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
+_BODY_ONLY = _BODY_STARTS | {Kind.LOC, Kind.DATA}
+
+
+class Fault(enum.Enum):
+    NO_HEADER = enum.auto()  # code outside any function
+    NO_BODY = enum.auto()  # a header with neither `;` nor `{`
+    NO_OPEN = enum.auto()
+    NO_CLOSE = enum.auto()  # the block's own `}`
+    UNCLOSED = enum.auto()  # an inner `{`
+    STRAY_CLOSE = enum.auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A function or a section: a run of statements that starts with its header, if it has one."""
+
+    first: int
+    statements: list[Statement]
+    fault: tuple[Fault, Statement] | None = None
+
+    @property
+    def header(self) -> Statement | None:
+        first = self.statements[0]
+        return first if first.kind in (Kind.FUNCTION, Kind.SECTION) else None
+
+
+@dataclass(slots=True)
+class Outline:
+    top: list[Statement] = field(default_factory=list)
+    """What stands at module level, including the headers of the blocks."""
+    functions: list[Block] = field(default_factory=list)
+    sections: list[Block] = field(default_factory=list)
+
+
+def outline(source: Statements) -> Outline:
+    statements, result = source.all, Outline()
+    marks = (index for index, statement in enumerate(statements) if statement.kind in _MARKS)
+    headers = [index for index in marks if _starts_block(statements, index)]
+    for start, stop in pairwise(sorted({0, *headers, len(statements)})):
+        for item in _segment(source, start, stop):
+            if isinstance(item, Statement):
+                result.top.append(item)
+                continue
+            result.top += [item.header] if item.header else []
+            is_section = item.statements[0].kind is Kind.SECTION
+            (result.sections if is_section else result.functions).append(item)
+    return result
+
+
+def _starts_block(statements: list[Statement], index: int) -> bool:
+    statement = statements[index]
+    if statement.kind is not Kind.FUNCTION:
+        return statement.kind is Kind.SECTION
+    if ".pragma" in statement.text and [s.kind for s in statements[index + 1 : index + 2]] == [Kind.OPEN]:
+        return True
+    return not statement.text.endswith(";")
+
+
+def _segment(source: Statements, start: int, stop: int) -> Iterator[Statement | Block]:
+    """The block of one header, and whatever follows it up to the next header."""
+    statements = source.all
+    kinds = [statement.kind for statement in statements[start:stop]]
+    surplus = kinds.count(Kind.CLOSE) - kinds.count(Kind.OPEN)
+    index = start
+    while index < stop:
+        has_header = index == start and _starts_block(statements, index)
+        if has_header or statements[index].kind in _BODY_STARTS or _starts_fragment(source, index, stop):
+            block, surplus = _block(source, index, stop, has_header, surplus)
+            index += len(block.statements)
+            yield block
+        else:
+            yield statements[index]
+            index += 1
+
+
+def _starts_fragment(source: Statements, index: int, stop: int) -> bool:
+    """In a file without functions, registers belong to the loose instructions after them."""
+    statements = source.all
+    return (
+        statements[index].text.startswith(".reg")
+        and stop == len(statements)
+        and statements[-1].kind is Kind.INSTRUCTION
+    )
+
+
+def _block(source: Statements, first: int, stop: int, has_header: bool, surplus: int) -> tuple[Block, int]:
+    """The block that starts here, and how many more `}` than `{` are left after it."""
+    statements = source.all
+    body = first + has_header
+    opened = body < stop and statements[body].kind is Kind.OPEN
+    fault = None
+    if not has_header:
+        fault = Fault.NO_HEADER, statements[first]
+    elif not opened:
+        fault = Fault.NO_OPEN, statements[first]
+    surplus -= not opened
+    end = _closing(statements, body + opened, stop) if surplus <= 0 else None
+    if end is not None:
+        return Block(first, statements[first : end + 1], fault), surplus
+    wanted = {Kind.CLOSE} if surplus > 0 else _BODY_ONLY
+    end = next((index for index in range(stop - 1, first, -1) if statements[index].kind in wanted), first)
+    members = statements[first : end + 1]
+    if fault is None:
+        fault = _unbalanced(source.buffer, members, too_many=surplus > 0)
+    elif has_header and end == first:
+        fault = Fault.NO_BODY, statements[first]
+    return Block(first, members, fault), 0
+
+
+def _closing(statements: list[Statement], start: int, stop: int) -> int | None:
+    depth, opening, closing = 1, Kind.OPEN, Kind.CLOSE
+    for index in range(start, stop):
+        kind = statements[index].kind
+        if kind is opening:
+            depth += 1
+        elif kind is closing and not (depth := depth - 1):
+            return index
+    return None
+
+
+def _unbalanced(buffer: Buffer, members: list[Statement], too_many: bool) -> tuple[Fault, Statement]:
+    """Blame the first brace whose partner is indented differently, else the one that is left over."""
+
+    def indent(brace: Statement) -> int:
+        line = buffer.lines[brace.line][: brace.column + 1][:200].expandtabs(4)
+        return len(line) - len(line.lstrip())
+
+    opened: list[Statement] = []
+    for statement, following in zip(members, [*members[1:], None], strict=True):
+        if statement.kind is Kind.OPEN:
+            opened.append(statement)
+        elif statement.kind is Kind.CLOSE:
+            partner = opened.pop()
+            drift = indent(statement) - indent(partner)
+            if too_many and (drift > 0 or not opened):
+                doubled = not drift and following is not None and following.kind is Kind.CLOSE
+                return Fault.STRAY_CLOSE, following if doubled and following else statement
+            if not too_many and drift < 0:
+                return Fault.UNCLOSED, partner
+    return (Fault.UNCLOSED, opened[-1]) if len(opened) > 1 else (Fault.NO_CLOSE, members[-1])

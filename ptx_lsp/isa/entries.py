@@ -132,6 +132,8 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
             places[choice] = (*places.get(choice, ()), index)
     operands = notation.read_operands(operand_text, scope.definition, scope.sets)
     names = {operand.name for operand in walk(operands)}
+    expressions = list(operand_expressions(operands))
+    tests = [expression for clause in scope.clauses for expression in clause.expressions]
     return Form(
         instruction=instruction,
         syntax=f"{_printed(mnemonic)} {re.sub(r':[^],|}]*', '', operand_text.strip())}".strip(),
@@ -144,7 +146,8 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
         repeatable=frozenset(notation.read_modifiers(scope.listed("repeatable"), scope.sets)),
         meanings=scope.meanings,
         hidden=any(keyword == "undocumented" for keyword, _ in scope.lists),
-        interdependent=any(not names.isdisjoint(e.mentions) for e in operand_expressions(operands)),
+        interdependent=any(not names.isdisjoint(e.mentions) for e in expressions),
+        reads_values=any(expression.reads_values for expression in expressions + tests),
     )
 
 

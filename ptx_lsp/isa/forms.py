@@ -131,3 +131,5 @@ class Form:
     """ptxas takes it, and the manual does not offer it."""
     interdependent: bool
     """What one operand must be depends on the operands given."""
+    reads_values: bool
+    """One of its expressions looks at the value of a constant or an offset."""

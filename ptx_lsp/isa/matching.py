@@ -100,10 +100,10 @@ def _attempt(
     if form.interdependent:
         resolved = {parameter.name: parameter for parameter in resolve(form.operands, context)}
         parameters = [resolved.get(parameter.name, parameter) for parameter in parameters]
-        check = OperandCheck(mnemonic, depends_on_values=True)
+        check = OperandCheck(mnemonic)
         faults = check.run(parameters, arguments)
+    check.depends_on_values |= form.reads_values
     if form.operand_clauses and candidate.binding.is_clean:
-        check.depends_on_values |= any(e.reads_values for c in form.operand_clauses for e in c.expressions)
         clauses = in_force(form.operand_clauses, context)
         faults = faults or [_broken(clause, context) for clause in clauses if is_broken(clause, context)]
         traits = traits.union(*(clause.traits for clause in clauses))

@@ -34,7 +34,8 @@ def unknown_opcode(opcode: str) -> Problem:
 def modifier_problem(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
     """One problem, from the nearest forms. A modifier that no form of the opcode has comes first."""
     best = nearest[0]
-    known = {modifier for form in catalogue.forms(best.form.instruction.opcode) for modifier in form.places}
+    forms = catalogue.forms(best.form.instruction.opcode)
+    known = {choice for form in forms for slot in form.slots if not slot.hidden for choice in slot.choices}
     for at, modifier in enumerate(modifiers):
         if modifier not in known:
             return _foreign(nearest, modifiers, at, known)

@@ -11,7 +11,6 @@ from ptx_lsp.isa.parameters import Parameter
 from ptx_lsp.isa.problems import Problem, either
 
 _COMPONENTS = frozenset([".x", ".y", ".z", ".w", ".r", ".g", ".b", ".a"])
-_NAMES = (Kind.VARIABLE, Kind.FUNCTION, Kind.KERNEL)
 _GENERIC_SPACES = (".global", ".shared", ".local")
 
 
@@ -71,14 +70,26 @@ class OperandCheck:
 
     def scalar(self, parameter: Parameter, argument: Argument) -> Problem | None:
         kind = argument.kind
-        if argument.offset is not None and parameter.role is Role.READ and kind not in parameter.kinds:
-            # ptxas reads `name+4` as a constant expression, whatever the name is.
-            return None if kind is not Kind.ADDRESS else self.wrong_kind(argument, _needed(parameter))
+        if parameter.role is Role.READ and _is_symbolic(argument, parameter):
+            return self.symbolic(parameter, argument)
+        if kind is Kind.ADDRESS and argument.text.startswith("["):  # only `tile[2]` may stand for a value
+            return self.wrong_kind(argument, _needed(parameter))
         if kind is Kind.SPECIAL and kind not in parameter.kinds:
             return self.special(parameter, argument)
         if kind not in parameter.kinds or (argument.lanes > 1 and kind is not Kind.VARIABLE):
             return self.wrong_kind(argument, _needed(parameter))
         return self.decoration(parameter, argument) or self.value(parameter, argument)
+
+    def symbolic(self, parameter: Parameter, argument: Argument) -> Problem | None:
+        """ptxas checks `name+4` for being integer or float, and not for its width."""
+        if argument.kind is Kind.FUNCTION or argument.kind is Kind.KERNEL or not parameter.types:
+            return None
+        declared = argument.type or ".b32"
+        is_float = types.is_float(declared) and argument.kind is Kind.REGISTER
+        fits = (types.is_float(wanted) == is_float or types.is_untyped(wanted) for wanted in parameter.types)
+        if (types.is_untyped(declared) and argument.kind is Kind.REGISTER) or any(fits):
+            return None
+        return self.mismatch(argument, f"is {'a float' if is_float else 'an integer'}", _needed(parameter))
 
     def special(self, parameter: Parameter, argument: Argument) -> Problem:
         if parameter.role is not Role.READ:
@@ -119,7 +130,8 @@ class OperandCheck:
         elif kind is Kind.VARIABLE and not types.OPAQUE_TYPES.isdisjoint(parameter.types):
             fits = argument.type in parameter.types or argument.space == ".tex"
         else:
-            fits = kind is not Kind.VARIABLE or any(types.integer_fits(t) for t in parameter.types)
+            is_pointer = kind is Kind.VARIABLE or kind is Kind.ADDRESS
+            fits = not is_pointer or any(types.integer_fits(t) and t != ".pred" for t in parameter.types)
         if not fits:
             return self.mismatch(argument, f"is {_article(_kind_of(argument))}", _needed(parameter))
         return self.range(parameter, argument) if parameter.values and kind is Kind.INTEGER else None
@@ -163,6 +175,8 @@ class OperandCheck:
         if all(item.kind is Kind.SINK for item in vector.items):
             return self.mismatch(vector, "has only sinks", "at least one register")
         named = [item for item in items if item.kind not in (Kind.INTEGER, Kind.FLOAT) and item.type]
+        if parameter.layer:
+            return _uneven(named) or self.layered(parameter, vector.items)
         if problem := _uneven(named) or _mixed(items):
             return problem
         if not named:
@@ -173,6 +187,13 @@ class OperandCheck:
         same_width = any(types.bits(found) == types.bits(wanted) for wanted in parameter.types)
         code = "operand-type" if same_width else "vector-shape"
         return self.mismatch(named[0], f"is {found}", f"elements of {_needed_type(found, parameter)}", code)
+
+    def layered(self, parameter: Parameter, items: Sequence[Argument]) -> Problem | None:
+        """The coordinates of an array of textures, where a layer and floats share one vector."""
+        layer = items[parameter.layer - 1]
+        if _number_class(layer) not in ("", "an integer") or _width(layer) not in (0, 32):
+            return self.mismatch(layer, f"is {_article(_kind_of(layer))}", "a 32-bit integer as the layer")
+        return _mixed([item for item in items[parameter.layer :] if item.kind is not Kind.UNKNOWN])
 
     def address(self, parameter: Parameter, argument: Argument) -> Problem | None:
         if argument.kind is not Kind.ADDRESS or len(argument.items) != 1:
@@ -185,6 +206,8 @@ class OperandCheck:
         if base.kind not in parameter.kinds:
             needed = "a register or a variable" if Kind.VARIABLE in parameter.kinds else "a register"
             return self.mismatch(base, f"is {_article(_kind_of(base))}", f"an address based on {needed}")
+        if not types.OPAQUE_TYPES.isdisjoint(parameter.types):
+            return self.scalar(parameter, base)
         if base.kind is Kind.VARIABLE:
             return self.state_space(parameter, base)
         if base.kind is Kind.INTEGER or base.type is None:
@@ -229,6 +252,13 @@ def describe_range(allowed: range) -> str:
         return str(allowed[0])
     span = f"{allowed[0]} to {allowed[-1]}"
     return span if allowed.step == 1 else f"{span} in steps of {allowed.step}"
+
+
+def _is_symbolic(argument: Argument, parameter: Parameter) -> bool:
+    """Whether ptxas reads it as an expression to work out later: `name+4`, or the name of a function."""
+    if argument.kind is Kind.FUNCTION or argument.kind is Kind.KERNEL:
+        return Kind.INTEGER in parameter.kinds and Kind.REGISTER in parameter.kinds
+    return argument.offset is not None and not argument.items and Kind.REGISTER in parameter.kinds
 
 
 def _register_fits(declared: str, parameter: Parameter) -> bool:
@@ -288,6 +318,8 @@ def _number_class(item: Argument) -> str:
 def _elements_fit(items: list[Argument], parameter: Parameter) -> bool:
     """Elements of different types count as untyped, and so do integers of just the right width."""
     first = items[0].type or ""
+    if all(item.type == ".pred" for item in items):
+        return parameter.type == ".pred"
     if parameter.exactly and all(item.type in parameter.exactly for item in items):
         return True
     if all(item.type == first and item.kind is not Kind.SPECIAL for item in items):

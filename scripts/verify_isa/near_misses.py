@@ -8,7 +8,7 @@ from dataclasses import replace
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.arguments import Argument, Kind
 from ptx_lsp.isa.binding import bind
-from ptx_lsp.isa.targets import Platform, targets
+from ptx_lsp.isa.targets import NEWEST_VERSION, Platform, targets
 from ptx_lsp.isa.types import TYPES
 from scripts.verify_isa import operands
 from scripts.verify_isa.cases import DOCUMENTED_VERSIONS, Case, at, draw_arguments, legal_cases
@@ -161,7 +161,8 @@ def _variants(whole: Argument, draw: random.Random) -> Iterator[Argument]:
 
 
 def _target_changed(case: Case, _draw: random.Random) -> Iterator[Case]:
-    return (replace(case, platform=replace(case.platform, target=target)) for target in targets())
+    known = (target for target in targets() if target.since <= (case.platform.version or NEWEST_VERSION))
+    return (replace(case, platform=replace(case.platform, target=target)) for target in known)
 
 
 def _platform_at_the_edge(case: Case, _draw: random.Random) -> Iterator[Case]:

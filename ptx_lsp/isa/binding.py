@@ -41,7 +41,7 @@ def bind(form: Form, modifiers: Sequence[str], platform: Platform) -> Binding:
                 reached[slot.sequence] = index
                 break
         else:
-            if modifier not in form.repeatable or modifier not in filled.values():
+            if not _is_ignored(form, modifier, modifiers[:at]):
                 strays.append(at)
 
     begun = {slot.group for slot in form.slots if slot.group is not None and slot.name in filled}
@@ -53,10 +53,20 @@ def bind(form: Form, modifiers: Sequence[str], platform: Platform) -> Binding:
     return Binding(form, context, strays, missing, clauses, [c for c in clauses if is_broken(c, context)])
 
 
+def _is_ignored(form: Form, modifier: str, earlier: Sequence[str]) -> bool:
+    """Whether ptxas passes over a modifier that no slot is left for."""
+    if modifier in earlier:
+        return modifier in form.repeatable
+    group = form.tolerated.get(modifier)
+    return bool(group) and modifier not in form.places and group not in map(form.tolerated.get, earlier)
+
+
 def clean_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) -> list[Binding]:
     """The forms that take exactly these modifiers."""
     wanted = set(modifiers)
-    possible = (form for form in catalogue.forms(opcode) if form.places.keys() >= wanted)
+    possible = (
+        form for form in catalogue.forms(opcode) if form.tolerated.keys() >= wanted - form.places.keys()
+    )
     return [binding for form in possible if (binding := bind(form, modifiers, platform)).is_clean]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ptx_lsp.isa import notation
@@ -11,7 +11,7 @@ from ptx_lsp.isa.forms import Attribute, Clause, Form, Instruction, Operand, Slo
 from ptx_lsp.isa.types import TYPES
 
 _CLAUSES = ("needs", "require", "forbid", "removed", "deprecated", "traits")
-_LISTS = ("fixed", "anywhere", "ordered", "repeatable", "tolerates", "undocumented")
+_LISTS = ("fixed", "anywhere", "ordered", "undocumented")
 _TYPE_NAMES = ("dtype", "atype", "btype", "ctype", "stype")
 # A literal modifier in one of these sets of the common file takes the set's name as its slot's name.
 _USUAL_SLOTS = ("space", "vec", "sem", "scope", "rnd", "cmp")
@@ -38,13 +38,15 @@ class Scope:
     meanings: ChainMap[str, str] = field(default_factory=ChainMap)
     clauses: tuple[Clause, ...] = ()
     lists: tuple[tuple[str, list[str]], ...] = ()
+    tolerated: Mapping[str, str] = field(default_factory=dict)
+    repeatable: frozenset[str] = frozenset()
     operands: dict[str, str | tuple[Attribute, ...]] = field(default_factory=dict)
 
     def nested(self, lines: Sequence[Line]) -> "Scope":
         if not lines:
             return self
         maps = self.sets.new_child(), self.macros.new_child(), self.meanings.new_child()
-        scope = Scope(self, *maps, self.clauses, self.lists)
+        scope = Scope(self, *maps, self.clauses, self.lists, self.tolerated, self.repeatable)
         for line in lines:
             try:
                 scope._read(line.text)
@@ -75,6 +77,11 @@ class Scope:
             name, _, self.macros[name] = rest.partition(" ")
         elif first in _CLAUSES:
             self.clauses += (notation.read_clause(f"{first} {rest}".strip(), self.sets),)
+        elif first == "tolerates":
+            groups = {m: word for word in rest.split() for m in notation.read_modifiers([word], self.sets)}
+            self.tolerated = {**self.tolerated, **groups}
+        elif first == "repeatable":
+            self.repeatable |= set(notation.read_modifiers(rest.split(), self.sets))
         elif first in _LISTS:
             self.lists += ((first, rest.split()),)
         elif defined := re.fullmatch(r"([^ ]+(?:, [^ ]+)*): +(.*)", f"{first} {rest}"):
@@ -123,10 +130,6 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
     slots = _name_slots(list(notation.read_slots(mnemonic[len(instruction.opcode) :], scope.sets)), scope)
     slots = _order_slots(slots, instruction, scope)
     places: dict[str, tuple[int, ...]] = {}
-    for word in scope.listed("tolerates"):
-        taken = {choice for slot in slots for choice in slot.choices}
-        if choices := tuple(c for c in notation.read_modifiers([word], scope.sets) if c not in taken):
-            slots.append(Slot(f"tolerated_{word[1:]}", choices, optional=True, hidden=True))
     for index, slot in enumerate(slots):
         for choice in slot.choices:
             places[choice] = (*places.get(choice, ()), index)
@@ -143,7 +146,8 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
         clauses=tuple(clause for clause in scope.clauses if names.isdisjoint(clause.mentions)),
         operand_clauses=tuple(clause for clause in scope.clauses if not names.isdisjoint(clause.mentions)),
         places=places,
-        repeatable=frozenset(notation.read_modifiers(scope.listed("repeatable"), scope.sets)),
+        tolerated=scope.tolerated,
+        repeatable=scope.repeatable,
         meanings=scope.meanings,
         hidden=any(keyword == "undocumented" for keyword, _ in scope.lists),
         interdependent=any(not names.isdisjoint(e.mentions) for e in expressions),

@@ -57,8 +57,6 @@ class Slot:
     """Its index among the modifiers, when ptxas reads it as a part of the instruction's name."""
     sequence: str | None = None
     """Slots of one sequence, such as the types, are filled in the order of writing."""
-    hidden: bool = False
-    """ptxas tolerates it, and the manual does not offer it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +123,8 @@ class Form:
     operand_clauses: tuple[Clause, ...]
     places: Mapping[str, tuple[int, ...]]
     """For each modifier, the indices of the slots that take it."""
+    tolerated: Mapping[str, str]
+    """The modifiers that ptxas takes and ignores, each with its set, of which one member may be written."""
     repeatable: frozenset[str]
     meanings: Mapping[str, str]
     hidden: bool

@@ -35,7 +35,7 @@ def modifier_problem(nearest: Sequence[Binding], modifiers: Modifiers) -> Proble
     """One problem, from the nearest forms. A modifier that no form of the opcode has comes first."""
     best = nearest[0]
     forms = catalogue.forms(best.form.instruction.opcode)
-    known = {choice for form in forms for slot in form.slots if not slot.hidden for choice in slot.choices}
+    known = {modifier for form in forms for modifier in form.places}
     for at, modifier in enumerate(modifiers):
         if modifier not in known:
             return _foreign(nearest, modifiers, at, known)
@@ -140,7 +140,7 @@ def _substitutes(nearest: Sequence[Binding], modifiers: Modifiers, at: int) -> M
         choice
         for binding in nearest
         for slot in binding.form.slots
-        if not slot.hidden and not binding.form.hidden
+        if not binding.form.hidden
         for choice in slot.choices
         if choice not in modifiers or slot.sequence
     )

@@ -25,7 +25,7 @@ class Signature:
 
 
 def instructions(platform: Platform | None = None) -> tuple[Instruction, ...]:
-    """Every section of the manual, or those with a form that the platform has. A name may come several times."""
+    """The manual's sections: all, or those with a form that the platform has. A name may come again."""
     return catalogue.instructions() if platform is None else _available(platform)
 
 
@@ -48,7 +48,7 @@ def next_modifiers(opcode: str, modifiers: tuple[str, ...], platform: Platform) 
             continue
         filled = [index for index, slot in enumerate(form.slots) if slot.name in start.context.slots]
         for index, slot in enumerate(form.slots):
-            for choice in () if index in filled or slot.hidden else slot.choices:
+            for choice in () if index in filled else slot.choices:
                 if choice not in found and _can_finish(form, (*modifiers, choice), platform):
                     found.add(choice)
                     offers.append((index < max(filled, default=0), choice, form))
@@ -108,7 +108,7 @@ def _can_finish(form: Form, modifiers: tuple[str, ...], platform: Platform) -> b
     start = bind(form, modifiers, platform)
     if start.strays or not _order_allows(start):
         return False
-    open_slots = [slot for slot in form.slots if slot.name not in start.context.slots and not slot.hidden]
+    open_slots = [slot for slot in form.slots if slot.name not in start.context.slots]
     search = _Search(form, start.context, open_slots)
     return any(search.run(open_slots))
 

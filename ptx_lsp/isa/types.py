@@ -59,7 +59,7 @@ def register_fits(declared: str, wanted: str, relaxed: bool = False) -> bool:
 
 
 def half_pair_fits(wanted: str, relaxed: bool) -> bool:
-    """ptxas lets an `.f16x2` register pass for an instruction type that is an integer, or even a predicate."""
+    """ptxas lets an `.f16x2` register pass for an instruction's integer type, and even for `.pred`."""
     return wanted == ".pred" or (wanted.startswith((".u", ".s")) and register_fits(".b32", wanted, relaxed))
 
 

@@ -88,6 +88,5 @@ def _draw_modifiers(form: Form, draw: random.Random) -> tuple[str, ...]:
     return tuple(
         draw.choice(slot.choices)
         for slot in form.slots
-        if not slot.hidden
         if not slot.optional or (draw.random() < share if slot.group is None else groups[slot.group])
     )

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptx_lsp.document.builds import Build, Variant
 from ptx_lsp.document.document import Document
-from ptx_lsp.document.units import Unit
+from ptx_lsp.document.units import Counts, Unit
 from ptx_lsp.isa.limits import Limit, register_limit
+from ptx_lsp.isa.occupancy import Occupancy, occupancy
 from ptx_lsp.semantics.functions import Function
+from ptx_lsp.syntax.statements import Statement
 
 if TYPE_CHECKING:
+    from ptx_lsp.toolchain.listing import Listing, SpillCode
     from ptx_lsp.toolchain.ptxas import Usage
+
+
+class Spill(NamedTuple):
+    statement: Statement
+    code: SpillCode
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +40,69 @@ class Allocation:
     @property
     def usage(self) -> Usage | None:
         return self.build.usage(self.function.name) if self.build else None
+
+    @property
+    def estimate(self) -> int | None:
+        measures = self.unit.measures
+        return measures and min(measures.estimate.registers, self.limit.registers)
+
+    @property
+    def counts(self) -> Counts:
+        usage = self.usage
+        return Counts(self.estimate, usage and usage.registers, self.spilled)
+
+    @property
+    def has_count_at_launch(self) -> bool:
+        """Whether the limit is also the count that threads start with, which `setmaxnreg` needs."""
+        tuning = self.function.tuning
+        if tuning(".reqntid") or tuning(".maxntid"):
+            return bool(tuning(".maxnreg") or tuning(".minnctapersm"))
+        return bool(tuning(".maxnreg") or self.variant.cap)
+
+    @property
+    def peak(self) -> Statement | None:
+        """The first instruction with the highest PTX pressure."""
+        measures = self.unit.measures
+        index = measures and measures.pressure.peak_index
+        return measures.pressure.statements[index] if measures and index is not None else None
+
+    @property
+    def listing(self) -> Listing | None:
+        """None too for a `.func` that was inlined."""
+        return self.build.listing(self.function.name) if self.build else None
+
+    @property
+    def spills(self) -> list[Spill]:
+        """The lines with spill code, once nvdisasm has run. A kernel's include those of its callees."""
+        if self.build is None or (listing := self.listing) is None:
+            return []
+        first, last = self.function.statements[0].start, self.function.statements[-1].start
+        return [
+            Spill(statement, code)
+            for line, code in sorted(listing.section.spill_code.items())
+            if (statement := self.build.slice.statement_on(line))
+            and (self.function.is_kernel or first <= statement.start <= last)
+        ]
+
+    @property
+    def spilled(self) -> int | None:
+        """Bytes of spill stores. For a `.func`, ptxas also counts the callee-saved registers; this does not."""
+        usage = self.usage
+        if usage is None or self.function.is_kernel or not usage.spill_stores:
+            return usage and usage.spill_stores
+        return sum(spill.code.stores for spill in self.spills) if self.listing else None
+
+    @property
+    def occupancy(self) -> Occupancy | None:
+        """From the estimate until ptxas has answered. It knows nothing of dynamic shared memory."""
+        usage, measures, arch = self.usage, self.unit.measures, self.variant.arch
+        if not (self.function.is_kernel and self.block_size):
+            return None
+        if usage and usage.registers is not None:
+            return occupancy(arch, usage.registers, self.block_size, usage.shared, usage.barriers)
+        return measures and occupancy(
+            arch, self.estimate or 0, self.block_size, measures.demands.shared_bytes
+        )
 
 
 def allocations(document: Document, unit: Unit) -> list[Allocation]:
@@ -58,3 +129,10 @@ def allocations(document: Document, unit: Unit) -> list[Allocation]:
         )
         for variant in document.variants
     ]
+
+
+def remember_as_saved(document: Document) -> None:
+    """Call it whenever there are new results while the text is the saved one."""
+    for unit in document.units.values():
+        found = allocations(document, unit) if unit.analysed and not unit.has_errors else []
+        unit.saved = {allocation.variant: allocation.counts for allocation in found}

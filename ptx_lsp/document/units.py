@@ -2,12 +2,15 @@
 
 import enum
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ptx_lsp.document.builds import Build, Variant
 from ptx_lsp.document.slices import Slice
 from ptx_lsp.findings import Finding
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.demands import Demands, demands
 from ptx_lsp.flow.estimate import Estimate, estimate
+from ptx_lsp.flow.floor import Floor, floor
 from ptx_lsp.flow.pressure import Pressure, pressure
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.syntax.statements import Statement
@@ -24,10 +27,25 @@ class Stage(enum.Enum):
 class Measures:
     pressure: Pressure
     estimate: Estimate
+    floor: Floor
+    demands: Demands
 
 
 def measure(body: Body) -> Work[Measures]:
-    return Measures((yield from body.need(pressure)), (yield from body.need(estimate)))
+    return Measures(
+        (yield from body.need(pressure)),
+        (yield from body.need(estimate)),
+        (yield from body.need(floor)),
+        (yield from body.need(demands)),
+    )
+
+
+class Counts(NamedTuple):
+    """What is compared between two texts."""
+
+    estimate: int | None
+    registers: int | None
+    spill_stores: int | None
 
 
 @dataclass(slots=True, eq=False)
@@ -45,3 +63,5 @@ class Unit:
     slice: Slice | None = None
     builds: dict[Variant, Build] = field(default_factory=dict)
     """The latest ones, which may be for an older text."""
+    saved: dict[Variant, Counts] = field(default_factory=dict)
+    """For the text as it was last saved."""

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import overload
+from typing import NamedTuple, overload
 
 UNKNOWN_COUNT = 0xFFFF
 _PARTS = re.compile(r"(?:(@\S+)\s+)?(\S+)\s*(.*)")
@@ -44,6 +44,19 @@ class Instruction:
         return widths[0] // 8 if widths else 4
 
 
+class SpillCode(NamedTuple):
+    """Bytes stored and reloaded."""
+
+    stores: int
+    loads: int
+    in_loop: bool
+
+    def __str__(self) -> str:
+        sides = (("spills", self.stores), ("reloads", self.loads))
+        said = " and ".join(f"{verb} {size} bytes" for verb, size in sides if size)
+        return said + (" inside a loop" if self.in_loop else "")
+
+
 @dataclass(slots=True)
 class Section:
     """The code of one ELF section, by instruction index. It does not change once it has been read."""
@@ -57,6 +70,10 @@ class Section:
     routines: list[tuple[int, str]] = field(default_factory=list)
     """The first index and the name of each subroutine, in order."""
     padding: int | None = None
+    spill_code: dict[int, SpillCode] = field(default_factory=dict)
+    """By PTX line."""
+    highest_register: int = -1
+    """The highest that an operand names."""
     live_registers: "array[int] | None" = None
     live_predicates: "array[int] | None" = None
 

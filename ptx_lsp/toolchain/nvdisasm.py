@@ -9,12 +9,14 @@ from dataclasses import replace
 from ptx_lsp.toolchain.discovery import HOW_TO_GET, Toolchain
 from ptx_lsp.toolchain.listing import UNKNOWN_COUNT, Listing, Section
 from ptx_lsp.toolchain.process import TIMEOUT_SECONDS, ToolError, run, unintelligible, workspace
+from ptx_lsp.toolchain.spill_code import spill_code
 
 _INPUT = "input.cubin"
 _SECTION = re.compile(r"\s*\.section\s+\.text\.([^,\s]+)")
 _ADDRESS = re.compile(r"\s*/\*([0-9a-f]{1,8})\*/\s+(?=[@A-Z])")
 _LINE = re.compile(r'nv_debug_ptx_txt[^"]*", line (\d{1,9})')
 _LABEL = re.compile(r"([^\s:]+)\s*(?:/\*.*\*/\s*)?:")
+_REGISTER = re.compile(r"(?<![\w.$])R(\d{1,3})\b")
 _SUBROUTINE = re.compile(r"\s*\.type\s+([^,\s]+),@function")
 
 
@@ -30,6 +32,7 @@ async def disassemble(
     listings = {}
     for section in reader.sections:
         section.padding = _padding(section)
+        section.spill_code = spill_code(section)
         listings[section.name] = Listing(section.name, section, range(len(section.texts)))
     for section in reader.sections:
         bounds = [*(start for start, _ in section.routines), len(section.texts)]
@@ -93,6 +96,7 @@ class _CodeReader:
         text = code.rstrip("; \t")
         if "SpillRefill" in annotation:
             section.spills.add(len(section.texts))
+        section.highest_register = max([section.highest_register, *map(int, _REGISTER.findall(text))])
         section.addresses.append(address)
         section.lines.append(self._line)
         section.texts.append(self._texts.setdefault(text, text))

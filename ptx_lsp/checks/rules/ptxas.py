@@ -7,6 +7,10 @@ from ptx_lsp.findings import Finding, Severity
 
 # What our own rules say better, and what is no fault of the text.
 _SKIPPED = re.compile(r"Call to '_(?:optix|rt)_|Unknown symbol '_(?:optix|rt)_|Function '_(?:optix|rt)_")
+_ABOUT_LIMITS = re.compile(
+    r"Too many maxnreg|For (?:entry|profile) \S+ adjusting per thread|\.minnctapersm is ignored"
+    r"|Value of (?:threads per SM|minnctapersm) for entry|Too big maxrregcount"
+)
 
 
 @rule("ptxas", Severity.ERROR)
@@ -32,6 +36,8 @@ def ptxas(allocation: Allocation) -> Iterator[Finding]:
     for message in messages:
         statement, named = build.slice.statement_on(message.line), names.get(message.function or "")
         if message.severity == "info" or (message.severity == "warning" and statement in said):
+            continue
+        if message.severity == "warning" and _ABOUT_LIMITS.match(message.text):
             continue
         span = statement.span if statement else (named or function).name_span
         text = f"{message.text} (ptxas {build.output.toolchain.release}, {allocation.variant.arch})"

@@ -139,7 +139,7 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
     tests = [expression for clause in scope.clauses for expression in clause.expressions]
     return Form(
         instruction=instruction,
-        syntax=f"{_printed(mnemonic)} {re.sub(r':[^],|}]*', '', operand_text.strip())}".strip(),
+        syntax=f"{_printed(mnemonic, scope)} {re.sub(r':[^],|}]*', '', operand_text.strip())}".strip(),
         origin=origin,
         slots=tuple(slots),
         operands=operands,
@@ -155,11 +155,13 @@ def _read_form(instruction: Instruction, syntax: str, origin: str, scope: Scope)
     )
 
 
-def _printed(mnemonic: str) -> str:
-    """`.mode(hi|lo)` reads `.mode` in the manual, and `.type(f32)` reads `.f32`."""
-    return re.sub(
-        r"\.[\w:]+\(([\w:]+)\)|\([^)]*\)", lambda found: f".{found[1]}" if found[1] else "", mnemonic
-    )
+def _printed(mnemonic: str, scope: Scope) -> str:
+    """`.mode(hi|lo)` and `.mode(a_set)` read `.mode` in the manual, and `.type(f32)` reads `.f32`."""
+
+    def shown(slot: re.Match[str]) -> str:
+        return slot[1] if "|" in slot[2] or f".{slot[2]}" in scope.sets else f".{slot[2]}"
+
+    return re.sub(r"(\.[\w:]+)\(([^)]*)\)", shown, mnemonic)
 
 
 def walk(operands: Sequence[Operand]) -> Iterator[Operand]:

@@ -14,6 +14,7 @@ from ptx_lsp.findings import Severity
 
 PROJECT_FILE = "ptx-lsp.toml"
 PROJECT_FORMAT = 1
+_UNSET: tuple[object, ...] = (None, "", [], {})
 
 # Options that change only the generated code: none names a file, and none takes a separate argument.
 _PTXAS_OPTION = re.compile(
@@ -53,6 +54,11 @@ def load(path: Path | None, overrides: Mapping[str, Any]) -> Loaded:
     chosen = _convert(overrides, "setting", problems)
     rules = {**project.get("rules", {}), **chosen.get("rules", {})}
     return Loaded(Settings(**{**project, **chosen, "rules": rules}), tuple(problems))
+
+
+def overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Two layers of editor settings as one. What the upper one leaves unset comes from the lower."""
+    return dict(_entries(under)) | {key: value for key, value in _entries(over) if value not in _UNSET}
 
 
 def project_file(path: Path) -> Path | None:
@@ -101,7 +107,7 @@ def _plain(key: str) -> str:
 def _convert(table: Mapping[str, Any], origin: str, problems: list[str]) -> dict[str, Any]:
     values = {}
     for key, value in _entries(table):
-        if _plain(key) in _KEYS and value not in (None, "", [], {}):
+        if _plain(key) in _KEYS and value not in _UNSET:
             name, convert = _KEYS[_plain(key)]
             try:
                 values[name] = convert(value)

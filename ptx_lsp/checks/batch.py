@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ptx_lsp.checks.engine import check_build, check_flow, check_text
 from ptx_lsp.document.document import Document
+from ptx_lsp.settings import Settings
 from ptx_lsp.work import finish
 
 if TYPE_CHECKING:
@@ -25,3 +26,9 @@ def analyse(document: Document, depth: Depth | None = None) -> list[str]:
     for unit in document.units.values():
         check_build(document, unit)
     return problems
+
+
+def warm_up() -> None:
+    """Load the parser, the rules and the commonest instructions, so that the first file need not."""
+    text = ".version 7.0 .target sm_75 .entry k() { .reg .b32 r; ld.u32 r, [0]; cvt.u32.u8 r, r; st.u32 [0], r; }"
+    analyse(Document(text, Settings(toolchain_enabled=False)))

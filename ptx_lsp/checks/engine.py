@@ -42,7 +42,7 @@ def check_flow(document: Document, unit: Unit) -> Work[None]:
         findings += _run(Failure, Failure("register pressure", error, place), place)
     for each in () if unit.has_errors else rules_for(Body):
         if document.settings.rules.get(each.code, each.severity):
-            found = []
+            found: list[Finding] = []
             for finding in _apply(each, body, place):
                 if finding and len(found) < _MOST_FROM_A_FLOW_RULE:
                     found.append(finding)

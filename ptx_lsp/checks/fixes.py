@@ -13,7 +13,7 @@ def text_edits(buffer: Buffer, fix: Fix) -> list[TextEdit] | None:
 
 
 def apply(buffer: Buffer, edits: list[TextEdit]) -> None:
-    for edit in reversed(sorted(edits, key=lambda edit: edit.range)):
+    for edit in sorted(edits, key=lambda edit: edit.range)[::-1]:
         buffer.replace(*edit)
 
 

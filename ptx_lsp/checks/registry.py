@@ -24,6 +24,7 @@ from typing import Any, NamedTuple, TypeVar
 from ptx_lsp.findings import Finding, Severity
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.module import Module
+from ptx_lsp.settings import Settings
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax.nodes import Node
 from ptx_lsp.syntax.statements import Statement
@@ -90,6 +91,15 @@ def rules() -> dict[str, Rule]:
     """The documented rule of each code, in alphabetical order."""
     _load()
     return {each.code: each for each in sorted(_rules, key=lambda each: each.code) if each.check.__doc__}
+
+
+def unknown_codes(settings: Settings) -> list[str]:
+    """A sentence for each code in the settings that no rule has."""
+    return [
+        f"`rules` names `{code}`, which is no diagnostic code"
+        for code in settings.rules
+        if code not in rules()
+    ]
 
 
 @functools.cache

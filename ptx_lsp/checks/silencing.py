@@ -4,15 +4,23 @@ import re
 
 from ptx_lsp.document.document import Document
 from ptx_lsp.findings import Finding
+from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.source.positions import Position, Range, TextEdit
 
 _IGNORE = re.compile(r"(?://|/\*).*?ptx-lsp:\s*ignore\[([^\]]*)\]")
 
 
-def ignore_comment(code: str) -> str:
-    return f"// ptx-lsp: ignore[{code}]"
+def silence(buffer: Buffer, number: int, code: str) -> TextEdit:
+    """The edit that adds a code to a line's comment, or adds the comment."""
+    line = buffer.line(number)
+    if match := _IGNORE.search(line):
+        at, text = Position(number, match.end(1)), f", {code}"
+    else:
+        at, text = Position(number, len(line)), f"  // ptx-lsp: ignore[{code}]"
+    return TextEdit(Range(at, at), text)
 
 
-def ignored_codes(line: str) -> list[str]:
+def _ignored_codes(line: str) -> list[str]:
     match = _IGNORE.search(line) if "ptx-lsp" in line else None
     return [code.strip() for code in match[1].split(",")] if match else []
 
@@ -24,6 +32,6 @@ def is_silenced(document: Document, finding: Finding) -> bool:
     fragment = finding.span.fragment
     line = fragment.line + fragment.text.count("\n", 0, finding.span.start)
     above = document.buffer.line(line - 1)
-    return finding.code in ignored_codes(document.buffer.line(line)) or (
-        finding.code in ignored_codes(above) and above.lstrip().startswith("//")
+    return finding.code in _ignored_codes(document.buffer.line(line)) or (
+        finding.code in _ignored_codes(above) and above.lstrip().startswith("//")
     )

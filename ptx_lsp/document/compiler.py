@@ -47,7 +47,7 @@ class Compiler:
         units = [unit for unit in self._document.units.values() if unit.function.routine]
         owners, covered = [], set[object]()
         for unit in sorted(units, key=lambda unit: not unit.function.is_kernel):
-            if unit.function.is_kernel or unit.function not in covered:
+            if not unit.has_errors and (unit.function.is_kernel or unit.function not in covered):
                 found = yield from self.slice_of(unit)
                 if self.is_compilable(found):
                     owners.append(unit)

@@ -43,8 +43,8 @@ class Document:
         """Those at module level; None when they have to be found again."""
         self._bodies: dict[Unit, tuple[int, Body]] = {}
 
-    def edit(self, where: Range | None, text: str) -> None:
-        """Replace a range, or without one the whole text."""
+    def edit(self, where: Range | None, text: str) -> Position:
+        """Replace a range, or without one the whole text, and say where the change starts."""
         if where is None:
             where, text = self.buffer.difference(text)
         splice = self.statements.edit(Range(*sorted(map(self.buffer.clamp, where))), text)
@@ -53,6 +53,7 @@ class Document:
             unit.analysed = False
             if unit.unchecked is not None:
                 unit.unchecked += splice.added
+        return min(where)
 
     def settle(self) -> Work[None]:
         if self.module.settled:
@@ -68,15 +69,16 @@ class Document:
             self.units[function] = unit
         self._bodies = {unit: kept for unit, kept in self._bodies.items() if kept[1].function in self.units}
 
-    def configure(self, settings: Settings, discovery: Discovery | None) -> None:
-        """Drop what was computed under other settings."""
+    def configure(self, settings: Settings, discovery: Discovery | None) -> bool:
+        """Drop what was computed under other settings, and say whether there were any."""
         if (settings, discovery) == (self.settings, self.discovery):
-            return
+            return False
         for unit in self.units.values():
             unit.builds.clear()
             unit.findings[Stage.BUILD] = []
             unit.analysed = False
         self.settings, self.discovery = settings, discovery
+        return True
 
     def unit_at(self, position: Position) -> Unit | None:
         function = self.module.function_at(position)
@@ -142,9 +144,10 @@ class Document:
                 yield build
 
     def _chosen(self) -> Toolchain | None:
-        return self.discovery and self.discovery.choose(self.module.platform.version, self._target_name)
+        version = self.module.platform.version
+        return self.discovery.choose(version, self._target_name) if self.discovery else None
 
     @property
     def _target_name(self) -> str | None:
         found = self.module.platform.target
-        return found and found.name
+        return found.name if found else None

@@ -1,19 +1,31 @@
 """Compiles a whole document and waits for it. One run on the module is faster than one for each kernel."""
 
 import asyncio
+import functools
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from ptx_lsp.document.compiler import Compiler, Depth
 from ptx_lsp.document.document import Document
 from ptx_lsp.toolchain.discovery import Discovery, discover
 from ptx_lsp.work import finish
 
-_discoveries: dict[str | None, Discovery] = {}
+T = TypeVar("T")
+
+
+@functools.cache
+def find_toolchains(path: str | None) -> Discovery:
+    return _wait_for(discover(path))
 
 
 def compile_all(document: Document, depth: Depth | None) -> list[str]:
     """The result is what went wrong with the tools, a sentence each."""
-    work = _compile_all(document, depth or Depth.COUNTS)
+    document.discovery = find_toolchains(document.settings.toolchain_path)
+    return _wait_for(_compile_all(document, depth or Depth.COUNTS))
+
+
+def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -23,10 +35,7 @@ def compile_all(document: Document, depth: Depth | None) -> list[str]:
 
 
 async def _compile_all(document: Document, depth: Depth) -> list[str]:
-    path = document.settings.toolchain_path
-    if path not in _discoveries:
-        _discoveries[path] = await discover(path)
-    document.discovery = _discoveries[path]
+    assert document.discovery
     problems = list(document.discovery.problems)
     if document.toolchain is None:
         return [*problems, document.why_no_toolchain] if document.discovery.toolchains else problems

@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ptx_lsp.isa.arguments import Kind as OperandKind
 from ptx_lsp.semantics.symbols import (
@@ -28,8 +28,9 @@ SPACES = (".reg", ".sreg", ".const", ".global", ".local", ".param", ".shared", "
 LINKAGES = (".extern", ".visible", ".weak", ".common")
 VECTORS = (".v2", ".v4")
 TYPES = (
-    ".pred", ".b8", ".b16", ".b32", ".b64", ".b128", ".u8", ".u16", ".u32", ".u64", ".s8", ".s16", ".s32", ".s64",
-    ".f16", ".f16x2", ".f32", ".f64", ".texref", ".samplerref", ".surfref",
+    ".pred", ".b8", ".b16", ".b32", ".b64", ".b128", ".u8", ".u16", ".u32", ".u64",
+    ".s8", ".s16", ".s32", ".s64", ".f16", ".f16x2", ".f32", ".f64",
+    ".texref", ".samplerref", ".surfref",
 )  # fmt: skip
 DECLARING = frozenset({Kind.DECLARATION, Kind.FUNCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
 
@@ -80,9 +81,7 @@ def _variables(statement: Statement, declaration: Declaration, use: Use) -> Iter
             yield Family(declarator.name.text, span, sys.maxsize if count is None else count, make)
 
 
-def _maker(
-    span: Span, declaration: Declaration, declarator: Declarator, use: Use
-) -> functools.partial[Symbol]:
+def _maker(span: Span, declaration: Declaration, declarator: Declarator, use: Use) -> Callable[[str], Symbol]:
     """A function from a name to its symbol, as the members of a family are made one by one."""
     words = [qualifier.keyword.text for qualifier in declaration.qualifiers]
     own = words[: words.index(".ptr")] if ".ptr" in words else words
@@ -103,8 +102,8 @@ def _maker(
     align = (integer(stated[-1].arguments[0]) if stated else None) or max(type_bits(type_) // 8 * lanes, 1)
     dimensions = tuple(integer(size) or None for size in declarator.dimensions)
     return functools.partial(
-        Variable, declared=span, likeness=likeness, space=space, type=type_, lanes=lanes, dimensions=dimensions,
-        align=align, use=use, declaration=declaration, declarator=declarator,
+        Variable, declared=span, likeness=likeness, space=space, type=type_, lanes=lanes,
+        dimensions=dimensions, align=align, use=use, declaration=declaration, declarator=declarator,
     )  # fmt: skip
 
 

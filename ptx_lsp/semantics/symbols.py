@@ -154,4 +154,4 @@ def predefined(name: str) -> Special | None:
 @functools.cache
 def _special(name: str) -> Special | None:
     register = special_register(name)
-    return register and Special(name, None, name, register)
+    return Special(name, None, name, register) if register else None

@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from lark import Lark, UnexpectedInput, UnexpectedToken
 
@@ -51,7 +51,7 @@ def parse(kind: Kind, text: str) -> Parsed:
 
 
 def _parse(rule: str, text: str) -> Parsed:
-    parser = _lark().parse_interactive(text, start=rule)
+    parser: Any = _lark().parse_interactive(text, start=rule)
     try:
         for count, token in enumerate(parser.iter_parse()):
             if count > MAX_TOKENS:
@@ -73,7 +73,7 @@ _parse_cached = functools.lru_cache(maxsize=4096)(_parse)
 
 def _expected(rule: str, prefix: str) -> frozenset[str]:
     """The terminals that may follow a prefix. The table's own row lists too many, as LALR merges states."""
-    parser = _lark().parse_interactive(prefix, start=rule)
+    parser: Any = _lark().parse_interactive(prefix, start=rule)
     try:
         parser.exhaust_lexer()
     except UnexpectedInput:

@@ -13,9 +13,9 @@ def illegal_modifier(instruction: Instruction) -> Iterator[Finding]:
     Each exists for this instruction, but no form of it has them all.
 
     Wrong:
-        add.sat.u32 %r1, %r2, %r3;
+        mul.wide.u64 %rd1, %rd2, %rd3;
 
     Right:
-        add.sat.s32 %r1, %r2, %r3;
+        mul.wide.u32 %rd1, %r2, %r3;
     """
     return table_findings(instruction, "illegal-modifier")

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
-from ptx_lsp.semantics.functions import MAX_DEPTH
+from ptx_lsp.semantics.functions import MAX_DEPTH, Function
 from ptx_lsp.semantics.module import Module
 from ptx_lsp.source.spans import Span
-from ptx_lsp.syntax.outline import Fault
+from ptx_lsp.syntax.outline import Block, Fault
 from ptx_lsp.syntax.statements import Statement
 
 
@@ -26,7 +26,8 @@ def unbalanced_braces(module: Module) -> Iterator[Finding]:
             mov.b32 t, 1;
         }
     """
-    for block in [*module.functions, *module.sections]:
+    blocks: list[Function | Block] = [*module.functions, *module.sections]
+    for block in blocks:
         if block.fault and (finding := _finding(*block.fault, block.statements[0])):
             yield finding
     for function in module.functions:

@@ -1,0 +1,70 @@
+"""`ptx-lsp check`."""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import NamedTuple
+
+from ptx_lsp.api import Diagnostic, rows
+from ptx_lsp.checks.batch import analyse
+from ptx_lsp.checks.diagnostics import diagnostics
+from ptx_lsp.cli import annotations
+from ptx_lsp.cli.inputs import Input, run_on_files
+from ptx_lsp.cli.status import CLEAN, COULD_NOT_RUN, FAILED
+from ptx_lsp.findings import Severity
+
+
+class Checked(NamedTuple):
+    diagnostics: list[Diagnostic]
+    lines: dict[int, str]
+    """The lines that they point at, by number."""
+
+
+def run(options: argparse.Namespace) -> int:
+    outcome = run_on_files(options, _check)
+    found = [diagnostic for checked in outcome.results for diagnostic in checked.diagnostics]
+    if options.format == "text":
+        _print_text(outcome.results, found)
+    elif text := _FORMATS[options.format](found):
+        print(text)
+    if not outcome.is_complete:
+        return COULD_NOT_RUN
+    return FAILED if any(diagnostic.severity is Severity.ERROR for diagnostic in found) else CLEAN
+
+
+def _check(given: Input) -> Checked:
+    document = given.document()
+    given.problems.extend(analyse(document))
+    found = rows(diagnostics(document), given.path)
+    numbers = {each.line for each in found} | {other.line for each in found for other in each.related}
+    return Checked(found, {number: document.buffer.line(number - 1) for number in numbers})
+
+
+def _print_text(results: list[Checked], found: list[Diagnostic]) -> None:
+    if found:
+        from ptx_lsp.cli.frames import print_frames  # A clean run need not wait for rich.
+
+        for checked in results:
+            print_frames(checked.diagnostics, checked.lines)
+    counts = Counter(diagnostic.severity for diagnostic in found)
+    nouns = dict(zip(Severity, ("error", "warning", "note", "hint"), strict=True))
+    tally = ", ".join(_count(counts[level], noun) for level, noun in nouns.items() if counts[level])
+    if results:
+        print(f"{tally or 'No problems'} in {_count(len(results), 'file')}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _json(found: list[Diagnostic]) -> str:
+    return json.dumps({"diagnostics": [asdict(diagnostic) for diagnostic in found]}, indent=1)
+
+
+_FORMATS: dict[str, Callable[[list[Diagnostic]], str]] = {
+    "json": _json,
+    "github": annotations.github,
+    "sarif": annotations.sarif,
+}

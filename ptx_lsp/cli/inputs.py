@@ -1,0 +1,156 @@
+"""The files that a command works on, read and run through a task, on all cores when there are many."""
+
+import argparse
+import contextlib
+import functools
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from ptx_lsp import settings
+from ptx_lsp.checks.batch import warm_up
+from ptx_lsp.checks.registry import unknown_codes
+from ptx_lsp.cli.status import CommandError, complain
+from ptx_lsp.document.document import Document
+from ptx_lsp.source.reading import MAX_BYTES, SourceFile, UnreadableError, decode, read
+
+T = TypeVar("T")
+
+STDIN = "-"
+PTX_SUFFIXES = (".ptx",)
+_BYTES_WORTH_A_POOL = 200_000
+
+
+@dataclass(frozen=True)
+class Input:
+    path: str
+    """As it was given."""
+    source: SourceFile
+    settings: settings.Settings
+    problems: list[str]
+    """A task may add to them. Each is said once, on standard error."""
+
+    def document(self) -> Document:
+        marked = self.source.mark and self.source.encoding == "utf-8"
+        return Document(
+            self.source.text, self.settings, encoding="utf-8-sig" if marked else self.source.encoding
+        )
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    results: list[T]
+    """One for each file that could be read, in order."""
+    is_complete: bool
+
+
+def run_on_files(
+    options: argparse.Namespace, task: Callable[[Input], T], suffixes: Sequence[str] = PTX_SUFFIXES
+) -> Outcome[T]:
+    """`task` must be picklable, as its results must. `suffixes` are those that count inside a folder."""
+    paths = list(dict.fromkeys(found for path in options.paths for found in _expand(path, suffixes)))
+    work = functools.partial(_run_one, task, _overrides(options))
+    results, said, is_complete = [], set[str](), True
+    with _mapper(paths) as mapper, _progress(len(paths)) as advance:
+        for result, problems in mapper(work, paths):
+            results += result
+            is_complete &= bool(result)
+            for problem in problems:
+                if problem not in said:
+                    said.add(problem)
+                    complain(problem)
+            advance()
+    return Outcome(results, is_complete)
+
+
+def _overrides(options: argparse.Namespace) -> dict[str, Any]:
+    flags = vars(options)
+    folder = flags.get("toolchain")
+    overrides = {
+        "toolchain": {
+            "enabled": False if flags.get("no_toolchain") else bool(folder) or None,
+            "path": folder,
+        },
+        "arch": flags.get("arch"),
+        "maxrregcount": flags.get("maxrregcount"),
+        "block-size": flags.get("block_size"),
+    }
+    for problem in settings.load(None, overrides).problems:
+        raise CommandError(problem.replace("setting `", "`--").replace(" is ignored", ""))
+    if folder:
+        from ptx_lsp.document.oneshot import find_toolchains
+
+        for problem in find_toolchains(folder).problems[:1]:
+            raise CommandError(problem.replace("The configured toolchain is not used", "`--toolchain`"))
+    return overrides
+
+
+def _expand(path: str, suffixes: Sequence[str]) -> list[str]:
+    if path == STDIN or not os.path.isdir(path):  # noqa: PTH112 (Path would rewrite the path as given)
+        return [path]
+    found = []
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        wanted = sorted(name for name in names if name.lower().endswith(tuple(suffixes)))
+        found += [os.path.join(folder, name) for name in wanted]  # noqa: PTH118
+    if not found:
+        raise CommandError(f"{path}: no {' or '.join(suffixes)} files in this folder")
+    return found
+
+
+def _run_one(task: Callable[[Input], T], overrides: dict[str, Any], path: str) -> tuple[list[T], list[str]]:
+    try:
+        source = decode(sys.stdin.buffer.read(MAX_BYTES + 1)) if path == STDIN else read(Path(path))
+    except UnreadableError as error:
+        return [], [f"{path}: {error}"]
+    loaded, problems = settings.load(Path(path), overrides)
+    given = Input(path, source, loaded, [*problems, *unknown_codes(loaded)])
+    # Collecting while a file is analysed finds next to nothing, and costs a third of the time.
+    gc.disable()
+    try:
+        return [task(given)], given.problems
+    finally:
+        gc.enable()
+
+
+@contextlib.contextmanager
+def _mapper(paths: list[str]) -> Iterator[Callable[..., Iterator[Any]]]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, len(paths), 32)
+    if workers < 2 or STDIN in paths or (len(paths) < 8 and sum(map(_size, paths)) < _BYTES_WORTH_A_POOL):
+        yield map
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    warm_up()  # Where workers are forked, they inherit it.
+    pool = ProcessPoolExecutor(workers)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _size(path: str) -> int:
+    try:
+        return Path(path).stat().st_size
+    except OSError:
+        return 0
+
+
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal. It is drawn only between files, since a thread of its own would not survive a fork."""
+    if total < 2 or not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
+        bar = progress.add_task("", total=total)
+        yield lambda: progress.update(bar, advance=1, refresh=True)

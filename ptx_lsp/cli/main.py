@@ -1,0 +1,95 @@
+"""The command line. Each command's module is imported only when it runs, to keep start-up short."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ptx_lsp import __version__
+from ptx_lsp.cli.status import COULD_NOT_RUN, CommandError, complain
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(options)
+        sys.stdout.flush()
+    except CommandError as error:
+        complain(str(error))
+        return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # `| head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return COULD_NOT_RUN
+    return status
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.command is None:
+        if sys.stdin.isatty():
+            complain("waiting for an editor on standard input; `ptx-lsp --help` lists the commands")
+        from ptx_lsp.server.main import run
+
+        return run()
+    if options.command == "doctor":
+        from ptx_lsp.cli import doctor
+
+        return doctor.run(options.toolchain, options.format == "json")
+    return int(importlib.import_module(f"ptx_lsp.cli.{options.command}").run(options))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ptx-lsp",
+        description="A language server and checker for NVIDIA PTX. With no command it serves an editor.",
+        epilog="Exit status: 0 no errors, 1 errors found or a gate failed, 2 could not run.",
+    )
+    parser.add_argument("--version", action="version", version=f"ptx-lsp {__version__}")
+    parser.add_argument(
+        "--stdio", action="store_true", help="serve on standard input and output (the default)"
+    )
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # VS Code's client passes it.
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, *formats: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if formats:
+            added.add_argument("--format", choices=formats, default=formats[0])
+        return added
+
+    _add_inputs(command("check", "report errors and likely bugs", "text", "json", "github", "sarif"))
+
+    registers = command(
+        "registers", "show the registers, spills and occupancy of each function", "text", "json"
+    )
+    _add_inputs(registers)
+
+    sass = command("sass", "show PTX with the SASS that each line becomes")
+    _add_inputs(sass, many=False)
+
+    doctor = command("doctor", "show the toolchains found, and the one chosen", "text", "json")
+    doctor.add_argument("--toolchain", metavar="DIR", help="the folder of ptxas and nvdisasm")
+    return parser
+
+
+def _add_inputs(parser: argparse.ArgumentParser, *, many: bool = True) -> None:
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+" if many else 1, help="a file, a folder, or - for stdin"
+    )
+    tools = parser.add_mutually_exclusive_group()
+    tools.add_argument("--toolchain", metavar="DIR", help="the folder of ptxas and nvdisasm")
+    tools.add_argument("--no-toolchain", action="store_true", help="do not run ptxas")
+    parser.add_argument("--arch", metavar="sm_NN", action="append", help="compile for this; may be repeated")
+    parser.add_argument(
+        "--maxrregcount", metavar="N", type=int, action="append", help="cap the registers; may be repeated"
+    )
+    parser.add_argument(
+        "--block-size", metavar="N", type=int, help="threads a block, where no directive says"
+    )

@@ -1,0 +1,75 @@
+"""What the server tells the editor without being asked."""
+
+import asyncio
+from functools import reduce
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from ptx_lsp.checks.diagnostics import Diagnostic, diagnostics
+from ptx_lsp.server.convert import Wire
+from ptx_lsp.server.protocol import Protocol
+from ptx_lsp.server.scheduler import Session
+
+# Results that arrive in a burst, one for each function, are announced together.
+_BURST_SECONDS = 0.03
+
+
+class Client:
+    def __init__(self, server: LanguageServer) -> None:
+        assert isinstance(server.protocol, Protocol)
+        self.server, self._protocol = server, server.protocol
+        self._published: dict[str, tuple[int, list[Diagnostic]]] = {}
+        self._refreshes: dict[str, asyncio.TimerHandle] = {}
+        self._said: set[str] = set()
+
+    def capability(self, path: str) -> Any:
+        """A capability by its dotted path in lsprotocol's names; None if the client leaves it out."""
+        return reduce(
+            lambda at, name: getattr(at, name, None), path.split("."), self.server.client_capabilities
+        )
+
+    def wire(self, session: Session) -> Wire:
+        encoding = self.server.workspace.position_encoding or "utf-16"
+        return Wire(session.uri, session.document.buffer, getattr(encoding, "value", encoding))
+
+    def publish(self, session: Session) -> None:
+        current = session.version, diagnostics(session.document)
+        if self._published.get(session.uri) != current:
+            self._published[session.uri] = current
+            found = list(map(self.wire(session).diagnostic_json, current[1]))
+            params = {"uri": session.uri, "version": session.version, "diagnostics": found}
+            self._protocol.notify_json(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+    def forget(self, uri: str) -> None:
+        self._published.pop(uri, None)
+        if timer := self._refreshes.pop(uri, None):
+            timer.cancel()
+        self._protocol.notify_json(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, {"uri": uri, "diagnostics": []})
+
+    def refresh(self, session: Session) -> None:
+        if session.uri not in self._refreshes:
+            # With many functions the bursts are long, and each announcement costs more.
+            delay = min(_BURST_SECONDS + len(session.document.units) / 500, 0.5)
+            self._refreshes[session.uri] = asyncio.get_running_loop().call_later(
+                delay, self._refresh, session
+            )
+
+    def warn(self, message: str) -> None:
+        """Each message is shown once."""
+        if message not in self._said:
+            self._said.add(message)
+            self.server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
+
+    def _refresh(self, session: Session) -> None:
+        del self._refreshes[session.uri]
+        if session.is_checked:
+            self.publish(session)
+        if self.capability("workspace.code_lens.refresh_support"):
+            self.server.workspace_code_lens_refresh(None)
+        if self.capability("workspace.inlay_hint.refresh_support"):
+            self.server.workspace_inlay_hint_refresh(None)
+        experimental = self.capability("experimental")
+        if isinstance(experimental, dict) and experimental.get("ptxDidAnalyze"):
+            self._protocol.notify_json("ptx/didAnalyze", {"uri": session.uri, "version": session.version})

@@ -1,0 +1,73 @@
+"""Between our positions and a client's, which count columns in the negotiated encoding."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lsprotocol import types
+
+from ptx_lsp.checks.diagnostics import Diagnostic
+from ptx_lsp.checks.registry import rules
+from ptx_lsp.findings import Severity
+from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.source.positions import Position, Range, TextEdit, decode_column, encode_column
+
+Json = dict[str, Any]
+
+_SEVERITIES = {Severity.ERROR: 1, Severity.WARNING: 2, Severity.INFORMATION: 3, Severity.HINT: 4}
+
+
+@dataclass(frozen=True, slots=True)
+class Wire:
+    """The conversions for one document."""
+
+    uri: str
+    buffer: Buffer
+    encoding: str
+
+    def position(self, position: types.Position) -> Position:
+        column = decode_column(self.buffer.line(position.line), position.character, self.encoding)
+        return self.buffer.clamp(Position(position.line, column))
+
+    def range(self, where: types.Range) -> Range:
+        return Range(*sorted((self.position(where.start), self.position(where.end))))
+
+    def character(self, position: Position) -> int:
+        return encode_column(self.buffer.line(position.line), position.column, self.encoding)
+
+    def to_position(self, position: Position) -> types.Position:
+        return types.Position(position.line, self.character(position))
+
+    def to_range(self, where: Range) -> types.Range:
+        return types.Range(self.to_position(where.start), self.to_position(where.end))
+
+    def to_location(self, where: Range) -> types.Location:
+        return types.Location(self.uri, self.to_range(where))
+
+    def to_edit(self, edit: TextEdit) -> types.TextEdit:
+        return types.TextEdit(self.to_range(edit.range), edit.text.replace("\n", self.buffer.newline))
+
+    def range_json(self, where: Range) -> Json:
+        start, end = where
+        return {
+            "start": {"line": start.line, "character": self.character(start)},
+            "end": {"line": end.line, "character": self.character(end)},
+        }
+
+    def diagnostic_json(self, diagnostic: Diagnostic) -> Json:
+        result: Json = {
+            "range": self.range_json(diagnostic.range),
+            "severity": _SEVERITIES[diagnostic.severity],
+            "code": diagnostic.code,
+            "source": "ptx-lsp",
+            "message": diagnostic.message,
+        }
+        if diagnostic.related:
+            result["relatedInformation"] = [
+                {"location": {"uri": self.uri, "range": self.range_json(where)}, "message": message}
+                for where, message in diagnostic.related
+            ]
+        if diagnostic.code == "deprecated":
+            result["tags"] = [types.DiagnosticTag.Deprecated]
+        elif diagnostic.code in rules() and rules()[diagnostic.code].faded:
+            result["tags"] = [types.DiagnosticTag.Unnecessary]
+        return result

@@ -1,0 +1,41 @@
+"""Builds the server and runs it."""
+
+import asyncio
+import logging
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from ptx_lsp import __version__
+from ptx_lsp.server import assistance, lifecycle, registers
+from ptx_lsp.server.client import Client
+from ptx_lsp.server.features import Features
+from ptx_lsp.server.protocol import Protocol
+from ptx_lsp.server.transport import serve
+from ptx_lsp.server.workspace import Workspace
+
+
+def create() -> Workspace:
+    server = LanguageServer("ptx-lsp", __version__, protocol_cls=Protocol)
+    features = Features(Workspace(Client(server)))
+    for group in (lifecycle, assistance, registers):
+        group.register(features)
+    return features.workspace
+
+
+def run() -> int:
+    logging.basicConfig(level=logging.WARNING, format="ptx-lsp: %(message)s")
+    # pygls logs a traceback for each request that an edit overtakes.
+    logging.getLogger("pygls").addHandler(logging.NullHandler())
+    logging.getLogger("pygls").propagate = False
+    return asyncio.run(_run(create()))
+
+
+async def _run(workspace: Workspace) -> int:
+    """`asyncio.run` then cancels every task, which kills the tools and removes their folders."""
+    protocol, stopped = workspace.client.server.protocol, asyncio.Event()
+    assert isinstance(protocol, Protocol)
+    protocol.fm.add_builtin_feature(types.EXIT, lambda _: stopped.set())
+    with workspace.cleanup:
+        await serve(protocol, stopped)
+    return 0 if protocol.is_shut_down else 1

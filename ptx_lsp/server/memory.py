@@ -1,0 +1,39 @@
+"""Keeps the garbage collector from walking a large file's objects while the user types.
+
+What long work makes is frozen, which takes it out of the collector's sight; reference counts still
+free it. Any cycles among it are collected in one go, when the editor has been quiet for a while.
+"""
+
+import asyncio
+import contextlib
+import gc
+from collections.abc import Iterator
+
+_QUIET_SECONDS = 10.0
+
+
+@contextlib.contextmanager
+def in_bulk() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+class Sweeper:
+    def __init__(self) -> None:
+        self._timer: asyncio.TimerHandle | None = None
+
+    def postpone(self) -> None:
+        """Call it on every sign of life from the editor."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, _sweep)
+
+
+def _sweep() -> None:
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

@@ -1,0 +1,70 @@
+"""pygls's protocol, less the parts that a large file or a careless client trips over."""
+
+import json
+import logging
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcParseError,
+    JsonRpcServerNotInitialized,
+)
+from pygls.protocol import LanguageServerProtocol
+
+# pygls's own copy of the text splits lines at form feeds, and takes 23 ms for an edit to a large file.
+_TEXT_SYNC = (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE)
+
+
+class Protocol(LanguageServerProtocol):
+    def _register_builtin_features(self) -> None:
+        super()._register_builtin_features()  # type: ignore[no-untyped-call]
+        for method in _TEXT_SYNC:
+            del self.fm.builtin_features[method]
+        self.custom_types: dict[str, type] = {}
+
+    @property
+    def is_shut_down(self) -> bool:
+        return self._shutdown
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        return self.custom_types.get(method) or super().get_message_type(method)
+
+    def receive(self, body: bytes) -> None:
+        """Handle one message. A request is always answered, however malformed it is."""
+        try:
+            data = json.loads(body.decode("utf-8", "replace"))
+        except (ValueError, RecursionError) as error:
+            return self._refuse(None, JsonRpcParseError(f"the message is not JSON: {error}"))
+        if not isinstance(data, dict):
+            return self._refuse(None, JsonRpcInvalidRequest("the message is not a JSON object"))
+        is_response = "method" not in data and ("result" in data or "error" in data)
+        refusal = None if is_response else self._objection(data)
+        if refusal is None:
+            try:
+                return self.handle_message(self.structure_message(data))  # type: ignore[no-any-return]
+            except Exception:
+                refusal = JsonRpcInvalidParams(f"the params do not fit {data.get('method')}")
+        if "id" in data and not is_response:
+            return self._refuse(data["id"], refusal)
+        return logging.getLogger(__name__).warning("Ignored a message: %s", refusal)
+
+    def notify_json(self, method: str, params: object) -> None:
+        """Send params that are JSON already, which is many times faster than converting lsprotocol's."""
+        self._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+
+    def _objection(self, data: dict[str, Any]) -> JsonRpcException | None:
+        method = data.get("method")
+        if data.get("jsonrpc") != "2.0" or not isinstance(method, str):
+            return JsonRpcInvalidRequest("the message is not JSON-RPC 2.0")
+        if self._shutdown and method != types.EXIT:
+            return JsonRpcInvalidRequest("the server has been shut down")
+        if self._workspace is None and method not in (types.INITIALIZE, types.EXIT):
+            return JsonRpcServerNotInitialized()
+        return None
+
+    def _refuse(self, request: object, error: JsonRpcException) -> None:
+        reply = {"code": error.code, "message": error.message}
+        self._send_data({"jsonrpc": "2.0", "id": request, "error": reply})

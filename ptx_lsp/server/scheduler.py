@@ -1,0 +1,210 @@
+"""All the concurrency of the server. Everything runs on one event loop, so nothing needs a lock.
+
+A `Session` owns one document, and at most three tasks for it. Each edit cancels the first two and
+starts them again; what they had finished is kept in the document.
+
+1. `_analyse` checks the text and publishes at once. After a pause it redoes the flow analysis of the
+   functions that changed, the one in focus first.
+2. `_compile` decides what the tools do next: everything for the function in focus, then the counts
+   of the others, then their SASS.
+3. The job is one run of one tool. It survives an edit that leaves its slice alone, and is killed as
+   soon as its slice is superseded or another job matters more.
+
+Long work yields to the loop every `_SLICE_SECONDS`. A request waits for the first stage only, and
+is abandoned if the text changes under it.
+"""
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import Coroutine
+from typing import Any, Protocol, TypeVar, cast
+
+from ptx_lsp.checks.engine import check_build, check_flow, check_text
+from ptx_lsp.document.compiler import Compiler, Depth, Job
+from ptx_lsp.document.document import Document
+from ptx_lsp.document.units import Unit
+from ptx_lsp.source.positions import Position
+from ptx_lsp.work import Work
+
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.0005
+_FLOW_PAUSE_SECONDS = 0.15
+_COMPILE_PAUSE_SECONDS = 0.08
+
+
+class SupersededError(Exception):
+    """The text changed while a request was being answered."""
+
+
+class Listener(Protocol):
+    def publish(self, session: "Session") -> None:
+        """The diagnostics may have changed."""
+
+    def refresh(self, session: "Session") -> None:
+        """Counts, pressure or SASS have changed."""
+
+    def warn(self, message: str) -> None: ...
+
+
+class Session:
+    def __init__(self, uri: str, version: int, document: Document, listener: Listener) -> None:
+        self.uri, self.version, self.document = uri, version, document
+        self.awaits_toolchain = False
+        """Toolchains are being looked for, so it is too early to do without one."""
+        self._listener = listener
+        self._compiler = Compiler(document)
+        self._checked = asyncio.Event()
+        self._epoch = 0
+        self._focus: Position | None = None
+        self._analysis: asyncio.Task[None] | None = None
+        self._compilation: asyncio.Task[None] | None = None
+        self._job: tuple[Job, asyncio.Task[None]] | None = None
+        self._is_compiling = False
+        self._due: set[Unit] = set()
+        """Units whose third stage has to run again."""
+
+    @property
+    def is_checked(self) -> bool:
+        return self._checked.is_set()
+
+    def changed(self, at: Position | None = None) -> None:
+        """Start over, after an edit at a place or else with no pause."""
+        self._epoch += 1
+        self._focus = at or self._focus
+        self._checked.clear()
+        self._analysis = _restart(self._analysis, self._analyse(_FLOW_PAUSE_SECONDS if at else 0))
+        self._plan(_COMPILE_PAUSE_SECONDS if at else 0)
+
+    def reconfigured(self) -> None:
+        self._kill_job()
+        self.changed()
+
+    def attend(self, position: Position) -> None:
+        """The user is looking here, so its SASS is wanted next."""
+        before = self._focused()
+        self._focus = position
+        if self._is_compiling and self._focused() not in (before, None):
+            self._plan(0)
+
+    def close(self) -> None:
+        self._epoch += 1
+        for task in (self._analysis, self._compilation):
+            if task:
+                task.cancel()
+        self._kill_job()
+        self._analysis = self._compilation = None
+        self._checked.set()
+
+    async def checked(self) -> None:
+        """Wait for the first stage, which a request needs and which rarely takes a millisecond."""
+        epoch = self._epoch
+        await self._checked.wait()
+        if epoch != self._epoch:
+            raise SupersededError
+
+    async def run(self, work: Work[T]) -> T:
+        epoch, deadline = self._epoch, time.perf_counter() + _SLICE_SECONDS
+        try:
+            while True:
+                next(work)
+                if time.perf_counter() > deadline:
+                    gc.freeze()  # See memory.py.
+                    await asyncio.sleep(0)
+                    if epoch != self._epoch:
+                        raise SupersededError
+                    deadline = time.perf_counter() + _SLICE_SECONDS
+        except StopIteration as done:
+            return cast(T, done.value)
+
+    async def _analyse(self, pause: float) -> None:
+        document = self.document
+        try:
+            await self.run(check_text(document))
+        except Exception as error:
+            self._checked.set()
+            self._listener.warn(f"Checking {self.uri} failed with {type(error).__name__}: {error}")
+            raise
+        self._checked.set()
+        self._listener.publish(self)
+        if self._job and not self._job[0].slice.is_current(document.module):
+            self._kill_job()
+        await asyncio.sleep(pause)
+        focused = self._focused()
+        for unit in sorted(document.units.values(), key=lambda unit: unit is not focused):
+            if not unit.analysed:
+                await self.run(check_flow(document, unit))
+                self._due.add(unit)
+                self._report()
+                await asyncio.sleep(0)
+
+    def _plan(self, pause: float) -> None:
+        self._is_compiling = self.document.discovery is not None or self.awaits_toolchain
+        if self.document.discovery is not None:
+            self._compilation = _restart(self._compilation, self._compile(pause))
+        elif self._compilation:
+            self._compilation.cancel()
+
+    async def _compile(self, pause: float) -> None:
+        await asyncio.sleep(pause)
+        await self._checked.wait()
+        focused = self._focused()
+        owners = await self.run(self._compiler.owners(focused)) if self.document.toolchain else []
+        first = [u for u in owners[:1] if focused and u.slice and focused.function in u.slice.revisions]
+        for units, depth in [(first, Depth.LIVE_COUNTS), *((owners, depth) for depth in Depth)]:
+            for unit in units:
+                for job in self._compiler.jobs(unit, depth):
+                    await self._run_job(job)
+        self._kill_job()
+        self._is_compiling = False
+        self._report()
+
+    async def _run_job(self, job: Job) -> None:
+        if self._job is None or self._job[0] != job:
+            self._kill_job()
+            self._job = job, _restart(None, self._do(job))
+        await asyncio.shield(self._job[1])
+        await asyncio.sleep(0)
+
+    async def _do(self, job: Job) -> None:
+        await self._compiler.run(job)
+        if failure := job.unit.builds[job.variant].output.failure:
+            self._listener.warn(failure)
+        self._due.update(filter(None, map(self.document.units.get, job.slice.revisions)))
+        self._report()
+
+    def _kill_job(self) -> None:
+        if self._job:
+            self._job[1].cancel()
+        self._job = None
+
+    def _report(self) -> None:
+        """Run the third stage where it is due, unless an answer from ptxas is still on its way."""
+        if not self.is_checked:
+            return
+        document, variants = self.document, self.document.variants
+        self._due &= set(document.units.values())
+        for unit in [unit for unit in self._due if unit.analysed]:
+            is_built = all(any(document.builds_of(unit, variant)) for variant in variants)
+            if is_built or unit.has_errors or not self._is_compiling:
+                check_build(document, unit)
+                self._due.remove(unit)
+        self._listener.refresh(self)
+
+    def _focused(self) -> Unit | None:
+        return self.document.unit_at(self._focus) if self._focus and self.is_checked else None
+
+
+def _restart(old: asyncio.Task[None] | None, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    if old:
+        old.cancel()
+    task = asyncio.create_task(work)
+    task.add_done_callback(_log_failure)
+    return task
+
+
+def _log_failure(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        logging.getLogger(__name__).error("Background work failed", exc_info=error)

@@ -1,0 +1,113 @@
+"""The open documents, and the settings and toolchains that they share."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from ptx_lsp import settings
+from ptx_lsp.checks.registry import unknown_codes
+from ptx_lsp.document.document import Document
+from ptx_lsp.server.client import Client
+from ptx_lsp.server.memory import Sweeper, in_bulk
+from ptx_lsp.server.scheduler import Session
+from ptx_lsp.source.reading import MAX_BYTES
+from ptx_lsp.toolchain.discovery import Discovery, discover
+
+
+def path_of(uri: str) -> Path | None:
+    """None for `untitled:` and the like."""
+    with contextlib.suppress(ValueError):
+        if uri.startswith("file:") and (path := to_fs_path(uri)):
+            return Path(path)
+    return None
+
+
+class Workspace:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.sessions: dict[str, Session] = {}
+        self.sweeper = Sweeper()
+        self.cleanup = contextlib.ExitStack()
+        """Closed when the server ends, however it ends."""
+        self._initial: Mapping[str, Any] = {}
+        self._from_editor: Mapping[str, Any] = {}
+        self._discoveries: dict[str | None, asyncio.Task[Discovery]] = {}
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        if item.uri in self.sessions:
+            self.close(item.uri)
+        if len(item.text) > MAX_BYTES:
+            return self.client.warn(
+                f"{item.uri} is not served: it is over the limit of {MAX_BYTES >> 20} MiB."
+            )
+        with in_bulk():
+            document = Document(item.text, settings.Settings())
+        session = self.sessions[item.uri] = Session(item.uri, item.version, document, self.client)
+        self._configure(session)
+        return session.changed()
+
+    def change(self, uri: str, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        if (session := self.sessions.get(uri)) is None:
+            return
+        wire, at = self.client.wire(session), None
+        for change in changes:
+            where = (
+                wire.range(change.range)
+                if isinstance(change, types.TextDocumentContentChangePartial)
+                else None
+            )
+            at = session.document.edit(where, change.text)
+        session.version = version
+        session.changed(at)
+        self.sweeper.postpone()
+
+    def close(self, uri: str) -> None:
+        if session := self.sessions.pop(uri, None):
+            session.close()
+            self.client.forget(uri)
+            self.sweeper.postpone()
+
+    # ---- Settings
+
+    def initialize(self, options: object) -> None:
+        """The editor's configuration is laid over these options, where it sets anything."""
+        if isinstance(options, Mapping):
+            self._initial = self._from_editor = (
+                options.get("ptx") if isinstance(options.get("ptx"), Mapping) else options
+            )
+        self._discovery(settings.load(None, self._from_editor).settings)
+
+    def configure(self, section: object) -> None:
+        if isinstance(section, Mapping):
+            self._from_editor = settings.overlay(self._initial, section)
+        self.reload()
+
+    def reload(self) -> None:
+        """Read the settings and project files again."""
+        for problem in settings.load(None, self._from_editor).problems:
+            self.client.warn(problem)
+        for session in self.sessions.values():
+            if self._configure(session):
+                session.reconfigured()
+
+    def _configure(self, session: Session) -> bool:
+        """Whether anything changed."""
+        loaded, problems = settings.load(path_of(session.uri), self._from_editor)
+        search = self._discovery(loaded)
+        found = search.result() if search and search.done() and not search.cancelled() else None
+        for problem in (*problems, *unknown_codes(loaded), *(found.problems if found else ())):
+            self.client.warn(problem)
+        session.awaits_toolchain = search is not None and found is None
+        return session.document.configure(loaded, found)
+
+    def _discovery(self, loaded: settings.Settings) -> asyncio.Task[Discovery] | None:
+        path = loaded.toolchain_path
+        if loaded.toolchain_enabled and path not in self._discoveries:
+            search = self._discoveries[path] = asyncio.create_task(discover(path))
+            search.add_done_callback(lambda done: done.cancelled() or self.reload())
+        return self._discoveries[path] if loaded.toolchain_enabled else None

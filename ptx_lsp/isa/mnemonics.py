@@ -1,6 +1,7 @@
 """Says what is wrong with a mnemonic that no form takes, and what would mend it."""
 
 import difflib
+import os.path
 from collections.abc import Iterable, Sequence
 
 from ptx_lsp.isa import catalogue
@@ -162,10 +163,15 @@ def _instead(nearest: Sequence[Binding], fitting: Sequence[str]) -> str:
 
 
 def _similar(word: str, known: Iterable[str]) -> tuple[str, ...]:
-    by_lowercase = {candidate.lower(): candidate for candidate in known}
-    return tuple(
-        by_lowercase[found] for found in difflib.get_close_matches(word.lower(), by_lowercase, 3, 0.65)
-    )
+    """Up to three near spellings. Swapped letters and a shared start count for more than difflib gives them."""
+    word, by_lowercase = word.lower(), {candidate.lower(): candidate for candidate in known}
+    close = difflib.get_close_matches(word, by_lowercase, 12, 0.65)
+
+    def likeness(other: str) -> tuple[bool, float, int]:
+        ratio = difflib.SequenceMatcher(None, other, word).ratio()
+        return sorted(other) == sorted(word), ratio, len(os.path.commonprefix([other, word]))
+
+    return tuple(by_lowercase[found] for found in sorted(close, key=likeness, reverse=True)[:3])
 
 
 def _hint(similar: Sequence[str]) -> str:

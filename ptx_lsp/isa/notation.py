@@ -18,6 +18,7 @@ _CLAUSE = re.compile(
 _FLAGS = {
     **{role.value: ("role", role) for role in Role},
     **{flag: (flag, True) for flag in ("relaxed", "braces", "negatable", "loads", "stores", "pointer")},
+    "bare": ("bare", True),
     "any": ("types", ()),
     "generic": ("space", None),
 }

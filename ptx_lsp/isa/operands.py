@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ptx_lsp.isa import types
 from ptx_lsp.isa.arguments import Argument, Kind
 from ptx_lsp.isa.forms import Role, Shape
-from ptx_lsp.isa.parameters import Parameter
+from ptx_lsp.isa.parameters import VALUE_KINDS, Parameter
 from ptx_lsp.isa.problems import Problem, either
 
 _COMPONENTS = frozenset([".x", ".y", ".z", ".w", ".r", ".g", ".b", ".a"])
@@ -41,7 +41,7 @@ class OperandCheck:
     given: dict[str, Argument] = field(default_factory=dict)
     depends_on_values: bool = False
     misshapen: int = 0
-    """How many operands are not even the right kind of thing, which suggests that another form was meant."""
+    """Grows with each operand of the wrong kind or length, which suggests that another form was meant."""
 
     def run(self, parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> list[Problem]:
         problems = []
@@ -65,7 +65,7 @@ class OperandCheck:
         return Problem(code, f"`{argument.text}` {found}, but {place} takes {needed}", argument)
 
     def wrong_kind(self, argument: Argument, needed: str, code: str = "operand-type") -> Problem:
-        self.misshapen += 1
+        self.misshapen += 2
         return self.mismatch(argument, f"is {_article(_kind_of(argument))}", needed, code)
 
     def scalar(self, parameter: Parameter, argument: Argument) -> Problem | None:
@@ -141,14 +141,21 @@ class OperandCheck:
         if argument.value is None or any(argument.value in allowed for allowed in parameter.values):
             return None
         needed = either([describe_range(allowed) for allowed in parameter.values])
-        return self.mismatch(argument, "is out of range", needed, "immediate-range")
+        message = (
+            f"`{argument.text}` is out of range: operand {self.index + 1} of {self.mnemonic} takes {needed}"
+        )
+        return Problem("immediate-range", message, argument)
 
     def vector(self, parameter: Parameter, argument: Argument) -> Problem | None:
         is_vector = argument.kind is Kind.VECTOR
         length = len(argument.items) if is_vector else argument.lanes
         needed = f"a vector of {either([str(n) for n in parameter.lengths])}"
         if not is_vector and (length == 1 or argument.kind is Kind.VARIABLE):
-            if (1 in parameter.lengths and not parameter.braces) or argument.kind is Kind.SINK:
+            if (
+                (1 in parameter.lengths and not parameter.braces)
+                or parameter.bare
+                or argument.kind is Kind.SINK
+            ):
                 return self.scalar(parameter, argument)
             return self.wrong_kind(argument, needed, "vector-shape")
         if length not in parameter.lengths:
@@ -196,6 +203,10 @@ class OperandCheck:
         return _mixed([item for item in items[parameter.layer :] if item.kind is not Kind.UNKNOWN])
 
     def address(self, parameter: Parameter, argument: Argument) -> Problem | None:
+        if parameter.bare and not argument.items:
+            if argument.kind in (Kind.VARIABLE, Kind.INTEGER):
+                return self.base(parameter, argument)
+            return self.scalar(replace(parameter, kinds=VALUE_KINDS), argument)
         if argument.kind is not Kind.ADDRESS or len(argument.items) != 1:
             return self.wrong_kind(argument, "an address in [ ]")
         return self.decoration(parameter, argument) or self.base(parameter, argument.items[0])

@@ -34,6 +34,8 @@ class Parameter:
     """The lengths that a vector may have. With none the operand is a scalar."""
     braces: bool = False
     """A vector of one needs its braces too."""
+    bare: bool = False
+    """An address may come without its brackets, and one value may stand for a vector of any length."""
     layer: int = 0
     """Which element of a vector, from 1, is an integer among coordinates of any type. 0 is none."""
     values: tuple[range, ...] = ()

@@ -1,7 +1,7 @@
 """Questions that hover, completion and signature help put to the table."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -13,9 +13,6 @@ from ptx_lsp.isa.forms import Availability, Clause, Form, Instruction, Slot
 from ptx_lsp.isa.matching import candidates
 from ptx_lsp.isa.parameters import Parameter
 from ptx_lsp.isa.targets import Platform
-
-# The search for a valid form gives up after this many dead ends, and says no.
-_SEARCH_STEPS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +107,7 @@ def _can_finish(form: Form, modifiers: tuple[str, ...], platform: Platform) -> b
         return False
     open_slots = [slot for slot in form.slots if slot.name not in start.context.slots]
     search = _Search(form, start.context, open_slots)
-    return any(search.run(open_slots))
+    return search.conflict(open_slots) is None
 
 
 def _order_allows(start: Binding) -> bool:
@@ -133,37 +130,44 @@ def _shuts_out(clause: Clause, platform: Platform) -> bool:
 
 
 class _Search:
-    """Backtracking over the empty slots, which checks each clause as soon as its slots are settled."""
+    """Fills the empty slots by backtracking, and checks each clause as soon as its slots are settled."""
 
     def __init__(self, form: Form, start: Context, open_slots: Sequence[Slot]) -> None:
-        self.form, self.steps = form, _SEARCH_STEPS
+        self.form = form
         self.slots, self.modifiers = dict(start.slots), list(start.modifiers)
         self.context = Context(start.name, self.modifiers, self.slots, start.platform)
-        self.due: dict[int, list[Clause]] = {}
+        self.due: dict[int, list[tuple[Clause, set[str]]]] = {}
         for clause, names in _dependencies(form):
             last = max((i + 1 for i, slot in enumerate(open_slots) if slot.name in names), default=0)
-            self.due.setdefault(len(open_slots) - last, []).append(clause)
+            self.due.setdefault(len(open_slots) - last, []).append((clause, names))
 
-    def run(self, remaining: Sequence[Slot]) -> Iterator[bool]:
-        self.steps -= 1
-        if self.steps < 0 or any(map(self.fails, in_force(self.due.get(len(remaining), ()), self.context))):
-            return
+    def conflict(self, remaining: Sequence[Slot]) -> set[str] | None:
+        """None if the remaining slots can be settled, else the slots that are to blame."""
+        for clause, names in self.due.get(len(remaining), ()):
+            if in_force([clause], self.context) and self.fails(clause):
+                return names
         if not remaining:
-            yield True
-            return
+            return None
         slot, rest = remaining[0], remaining[1:]
         mates = [
             s for s in self.form.slots if s.group is not None and s.group == slot.group and s is not slot
         ]
         begun = any(mate.name in self.slots for mate in mates)
-        if slot.optional and not begun:
-            yield from self.run(rest)
-        if begun or all(mate in rest for mate in mates):
-            for choice in slot.choices:
-                self.slots[slot.name] = choice
-                self.modifiers.append(choice)
-                yield from self.run(rest)
-                del self.slots[slot.name], self.modifiers[-1]
+        choices = slot.choices if begun or all(mate in rest for mate in mates) else ()
+        blamed = {mate.name for mate in mates}
+        for choice in (None, *choices) if slot.optional and not begun else choices:
+            found = self.conflict(rest) if choice is None else self.conflict_with(slot, choice, rest)
+            if found is None or slot.name not in found:  # no other choice here would help
+                return found
+            blamed |= found
+        return blamed
+
+    def conflict_with(self, slot: Slot, choice: str, rest: Sequence[Slot]) -> set[str] | None:
+        self.slots[slot.name] = choice
+        self.modifiers.append(choice)
+        found = self.conflict(rest)
+        del self.slots[slot.name], self.modifiers[-1]
+        return found
 
     def fails(self, clause: Clause) -> bool:
         return is_broken(clause, self.context) or _shuts_out(clause, self.context.platform)

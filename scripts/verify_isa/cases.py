@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 
 from ptx_lsp.isa.arguments import Argument
 from ptx_lsp.isa.binding import bind
+from ptx_lsp.isa.clauses import availability_problems
 from ptx_lsp.isa.expressions import Context
 from ptx_lsp.isa.forms import Form
 from ptx_lsp.isa.matching import match
 from ptx_lsp.isa.operands import name_arguments
 from ptx_lsp.isa.parameters import resolve
+from ptx_lsp.isa.problems import Problem
 from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, targets
 from scripts.verify_isa.operands import fitting_all
 
@@ -35,8 +37,15 @@ class Case:
 
     def fits(self, platform: Platform) -> bool:
         """Whether the table takes it there as this very form."""
+        binding = bind(self.form, self.modifiers, platform)
+        if not binding.is_clean or _has_error(availability_problems(binding.clauses, binding.context)):
+            return False  # known without asking the matcher, which is slow to explain a fault
         found = match(self.form.instruction.opcode, self.modifiers, self.arguments, platform)
-        return found.form is self.form and all(problem.code == "deprecated" for problem in found.problems)
+        return found.form is self.form and not _has_error(found.problems)
+
+
+def _has_error(problems: Sequence[Problem]) -> bool:
+    return any(problem.code != "deprecated" for problem in problems)
 
 
 @functools.cache
@@ -64,9 +73,8 @@ def legal_cases(form: Form, count: int, draw: random.Random) -> Iterator[Case]:
             continue
         context = replace(binding.context, platform=draw.choice([*platforms()[:1] * 3, platforms()[1]]))
         case = Case(form, modifiers, draw_arguments(form, context, draw), context.platform)
-        if not case.fits(Platform(options=context.platform.options)):
-            continue
-        if home := next(filter(case.fits, platforms()), None):
+        anywhere = Platform(options=context.platform.options)
+        if case.fits(anywhere) and (home := next(filter(case.fits, platforms()), None)):
             yield replace(case, platform=home)
             if not (count := count - 1):
                 return

@@ -46,7 +46,7 @@ _EDGES = (
 
 def near_misses(case: Case, draw: random.Random, each: int | None) -> Iterator[Case]:
     """`each` changes of every sort, or with None all of them."""
-    for change in _CHANGES:
+    for change in _CHANGES if each != 0 else ():
         found = list(change(case, draw))
         for miss in found if each is None else draw.sample(found, min(each, len(found))):
             yield replace(miss, change=change.__name__.strip("_").replace("_", " "))

@@ -59,7 +59,6 @@ _NAMED = {
     Kind.BRANCH_TARGETS: Written(Kind.BRANCH_TARGETS, name="labels"),
     Kind.FUNCTION: Written(Kind.FUNCTION, name="func"),
     Kind.LIST: Written(Kind.LIST),
-    Kind.SINK: SINK,
 }
 REGISTERS = tuple(register(declared) for declared in types.REGISTER_TYPES)
 VARIABLES = tuple(map(variable, (".global", ".shared", ".const", ".local", ".param")))
@@ -110,9 +109,9 @@ def _scalar(parameter: Parameter, draw: random.Random) -> Written:
     kinds, wanted = parameter.kinds, draw.choice(parameter.types or [".b32"])
     if wanted in OPAQUE:
         return Written(Kind.VARIABLE, wanted, space=".global", name=OPAQUE[wanted])
-    if named := [_NAMED[kind] for kind in _NAMED if kind in kinds and kind is not Kind.SINK]:
-        if Kind.INTEGER not in kinds or draw.random() < 0.1:
-            return draw.choice(named)
+    named = [_NAMED[kind] for kind in _NAMED if kind in kinds]
+    if named and Kind.INTEGER not in kinds:
+        return draw.choice(named)
     if Kind.REGISTER not in kinds or draw.random() < 0.25:
         if Kind.INTEGER in kinds and types.integer_fits(wanted):
             return integer(draw.choice(draw.choice(parameter.values or [range(1, 3), range(16, 17)])))

@@ -17,7 +17,8 @@ _MAX_SHAPES = 20_000
 
 # The empty group takes part for a number only, which tells the two kinds of atom apart in the key.
 _ATOM = re.compile(
-    rf"(?=[%$\w.])(?:(?=[%$])|(?<![\w.])(?<!::))(?:(?=[\d.]|WARP_SZ(?![\w$]))())?+({tokens.NUMBER}|{tokens.NAME})",
+    r"(?=[%$\w.])(?:(?=[%$])|(?<![\w.])(?<!::)(?<!::\d:))"
+    rf"(?:(?=[\d.]|WARP_SZ(?![\w$]))())?+({tokens.NUMBER}|{tokens.NAME})",
     re.ASCII,
 )
 

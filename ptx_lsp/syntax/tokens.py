@@ -7,7 +7,7 @@ NUMBER = (
     r"[0-9]+\.?[0-9]*[eE][+-][0-9]+|[0-9][0-9A-Za-z_.]*"
     r"|\.[0-9]+(?:[eE][+-]?[0-9]+)?(?![0-9A-Za-z_])|WARP_SZ(?![0-9A-Za-z_$])"
 )
-DOTTED = r"\.[0-9A-Za-z_]+(?:::[0-9A-Za-z_]+)*"
+DOTTED = r"\.[0-9A-Za-z_]+(?:::(?:[0-9]:(?=[0-9]))?[0-9A-Za-z_]+)*"  # with a ratio, as in .sp::2:4
 STRING = r'"[^"\n]*"'
 LINE_COMMENT = r"//[^\n]*"
 BLOCK_COMMENT = r"/\*(?s:.*?)\*/"

@@ -97,6 +97,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "spaceof": _of_operand(lambda operand: _base(operand).space or ""),
     "length": _of_operand(lambda operand: len(operand.items) or operand.lanes, absent=0),
     "sinks": _of_operand(lambda operand: sum(i.kind is Kind.SINK for i in (operand, *operand.items)), 0),
+    "kinds": _of_operand(lambda operand: tuple({item.kind.name.lower() for item in operand.items}), ()),
+    "types": _of_operand(lambda operand: tuple({item.type for item in operand.items}), ()),
     "selector": _of_operand(lambda operand: operand.selector),
     "negated": _of_operand(lambda operand: bool(operand.prefix)),
     "value": _of_operand(lambda operand: _known(operand.value), absent=None),

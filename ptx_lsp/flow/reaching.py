@@ -1,0 +1,161 @@
+"""Which writes reach a read, in the sparse form of SSA.
+
+Each read sees exactly one definition: a write, a merge of the definitions that meet at the start of a
+block, or `ENTRY`. Definitions are numbers, so that loops make no reference cycles.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.dominators import Tree, dominators
+from ptx_lsp.flow.liveness import Liveness, liveness
+from ptx_lsp.semantics.instructions import Instruction
+from ptx_lsp.semantics.symbols import Register
+from ptx_lsp.work import Work
+
+ENTRY = 0
+"""What a register holds when the function starts: a `.reg` parameter's value, else nothing."""
+
+
+class Merge(NamedTuple):
+    block: int
+    register: Register
+    inputs: list[tuple[int | None, int]]
+    """Each reachable predecessor with its definition. The function's start is the predecessor None."""
+
+
+@dataclass(slots=True)
+class Definitions:
+    """Unreachable instructions read `ENTRY`, and define nothing."""
+
+    instructions: list[Instruction]
+    reads: list[tuple[int, ...]]
+    """For each instruction, the definitions of its `registers_read`."""
+    first_written: list[int]
+    """For each instruction, the definition of the first of its `registers_written`. The others follow."""
+    writer: list[int | None] = field(default_factory=lambda: [None])
+    """For each definition, the instruction that makes it. None for merges and `ENTRY`."""
+    overwritten: dict[int, int] = field(default_factory=dict)
+    """For a guarded write, the definition that stays where the guard is false."""
+    merges: dict[int, Merge] = field(default_factory=dict)
+    merges_at: dict[int, list[int]] = field(default_factory=dict)
+
+    def read(self, index: int, register: Register) -> int:
+        """The definition of a scalar register that this instruction reads."""
+        seen = self.reads[index]
+        return seen[self.instructions[index].registers_read.index(register)] if seen else ENTRY
+
+    def sources(self, definition: int) -> list[int]:
+        """The earlier definitions that can show through this one."""
+        if definition in self.merges:
+            return [source for _, source in self.merges[definition].inputs]
+        return [self.overwritten[definition]] if definition in self.overwritten else []
+
+    def writes_reaching(self, index: int, register: Register) -> Iterator[int | None]:
+        """The instructions whose write this read may see, nearest first, and None for `ENTRY`."""
+        found = [self.read(index, register)]
+        seen = set(found)
+        for definition in found:
+            if definition not in self.merges:
+                yield self.writer[definition]
+            for source in self.sources(definition):
+                if source not in seen:
+                    seen.add(source)
+                    found.append(source)
+
+
+def definitions(body: Body) -> Work[Definitions]:
+    live = yield from body.need(liveness)
+    tree = yield from body.need(dominators)
+    count = len(body.instructions)
+    result = Definitions(body.instructions, [()] * count, [ENTRY] * count)
+    registers = list(live.bits)
+    for block, bits in (yield from _merged_registers(live, tree)).items():
+        while bits:
+            bit = bits.bit_length() - 1
+            bits ^= 1 << bit
+            result.merges_at.setdefault(block, []).append(len(result.writer))
+            result.merges[len(result.writer)] = Merge(block, registers[bit], [] if block else [(None, ENTRY)])
+            result.writer.append(None)
+            yield
+    yield from _rename(result, live, tree)
+    return result
+
+
+def _merged_registers(live: Liveness, tree: Tree) -> Work[dict[int, int]]:
+    """For each block, the live registers that are defined between its dominator and it, as bits.
+
+    Dominance frontiers grow with the square of the depth of a loop nest. So this climbs the tree once, and
+    keeps what is defined on the way from a block up to the finished part's top, with path compression.
+    """
+    blocks, merged = live.graph.blocks, dict.fromkeys(tree.preorder, 0)
+    rank = {block: n for n, block in enumerate(live.graph.order)}
+    above: dict[int, int] = {}
+    defined: dict[int, int] = {}
+
+    def defined_down_to(block: int) -> int:
+        bits = 0
+        while block in above:
+            if (parent := above[block]) in above:
+                above[block], defined[block] = above[parent], defined[block] | defined[parent]
+            bits |= defined[block]
+            block = above[block]
+        return bits | defined[block]
+
+    def settle(parent: int | None, siblings: list[int]) -> Work[None]:
+        joins = sorted((b for b in siblings if len(blocks[b].predecessors) > (b != 0)), key=rank.__getitem__)
+        changed = True
+        while changed:
+            changed = False
+            for block in joins:
+                bits = needed = 0
+                for before in filter(rank.__contains__, blocks[block].predecessors):
+                    needed |= live.live_out[before]
+                    bits |= defined_down_to(before) if before != parent else 0
+                    yield
+                if bits & needed != merged[block]:
+                    merged[block], changed = bits & needed, len(joins) > 1
+                    defined[block] |= bits & needed
+
+    for block in reversed(tree.preorder):
+        defined[block] = sum(1 << live.bits[r] for r in live.first_writes[block] if r in live.bits)
+        yield from settle(block, tree.children[block])
+        above.update(dict.fromkeys(tree.children[block], block))
+        yield
+    yield from settle(None, [0])
+    return merged
+
+
+def _rename(result: Definitions, live: Liveness, tree: Tree) -> Work[None]:
+    current: dict[Register, int] = {}
+    open_blocks: list[tuple[int, dict[Register, int]]] = []
+    for number in tree.preorder:
+        while open_blocks and open_blocks[-1][0] != tree.parent[number]:
+            current.update(open_blocks.pop()[1])
+        block, merges = live.graph.blocks[number], result.merges_at.get(number, ())
+        merged = {result.merges[merge].register: merge for merge in merges}
+        open_blocks.append(
+            (number, {r: current.get(r, ENTRY) for r in (*merged, *live.first_writes[number])})
+        )
+        current.update(merged)
+        for index in block.indices:
+            _rename_instruction(result, index, current)
+            if not index % 32:
+                yield
+        for successor in block.successors:
+            for merge in map(result.merges.__getitem__, result.merges_at.get(successor, ())):
+                merge.inputs.append((number, current.get(merge.register, ENTRY)))
+        yield
+
+
+def _rename_instruction(result: Definitions, index: int, current: dict[Register, int]) -> None:
+    instruction, writer = result.instructions[index], result.writer
+    result.reads[index] = tuple([current.get(register, ENTRY) for register in instruction.registers_read])
+    result.first_written[index] = len(writer)
+    for register in instruction.registers_written:
+        if instruction.is_guarded:
+            result.overwritten[len(writer)] = current.get(register, ENTRY)
+        current[register] = len(writer)
+        writer.append(index)

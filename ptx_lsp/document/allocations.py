@@ -86,7 +86,7 @@ class Allocation:
 
     @property
     def spilled(self) -> int | None:
-        """Bytes of spill stores. For a `.func`, ptxas also counts the callee-saved registers; this does not."""
+        """Bytes of spill stores. Unlike ptxas's figure, without a `.func`'s callee-saved registers."""
         usage = self.usage
         if usage is None or self.function.is_kernel or not usage.spill_stores:
             return usage and usage.spill_stores

@@ -7,9 +7,12 @@ elsewhere. So only values count that it can neither move nor recompute.
 from collections import Counter
 from dataclasses import dataclass
 
+from ptx_lsp.flow.accumulators import accumulated
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import Block
 from ptx_lsp.flow.liveness import liveness
+from ptx_lsp.flow.pressure import pressure
+from ptx_lsp.isa.limits import MIN_REGISTERS
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register, type_bits
 from ptx_lsp.work import Work
@@ -26,8 +29,12 @@ class Floor:
 
 
 def floor(body: Body) -> Work[Floor]:
+    """It is 0 for a function that fits under any limit."""
+    if (yield from body.need(pressure)).peak <= MIN_REGISTERS:
+        return Floor()
     live = yield from body.need(liveness)
-    best, loads = Floor(), Counter[int]()
+    best = Floor((yield from accumulated(body, MIN_REGISTERS)), "the accumulators of a loop")
+    loads = Counter[int]()
     for index, instruction in body.having("ld", "atom"):
         if _is_ordered(instruction):
             loads[live.graph.block_of(index)] += 1

@@ -8,7 +8,10 @@ from ptx_lsp.document.document import Document
 
 @dataclass(frozen=True, slots=True)
 class FunctionReport:
-    """Lines count from 1. `registers` and the spill bytes are ptxas's, and None until it has answered."""
+    """Lines count from 1, and sizes are in bytes.
+
+    `registers` and the keys from there to `barriers` are ptxas's, and None until it has answered.
+    """
 
     path: str
     name: str
@@ -16,14 +19,32 @@ class FunctionReport:
     line: int
     end_line: int
     arch: str
+    maxrregcount: int | None
+    limit: int
+    limit_source: str
     peak_live: int | None
     peak_line: int | None
+    peak_predicates: int | None
     estimate: int | None
     stale: bool
-    """`peak_live` and `estimate` are for an earlier text."""
+    """The peaks and `estimate` are for an earlier text."""
+    ptxas: str | None
     registers: int | None
     spill_stores: int | None
+    """For a `func` this includes the callee-saved registers, as ptxas does."""
     spill_loads: int | None
+    stack: int | None
+    shared: int | None
+    barriers: int | None
+    block_size: int | None
+    blocks_per_sm: int | None
+    """From the estimate where `registers` is None, like the next three."""
+    occupancy: float | None
+    limited_by: tuple[str, ...]
+    next_step: int | None
+    """The highest register count that lets more blocks run."""
+    notes: tuple[str, ...]
+    """Limits that are ignored or adjusted."""
 
 
 def report(document: Document, path: str) -> list[FunctionReport]:
@@ -33,7 +54,7 @@ def report(document: Document, path: str) -> list[FunctionReport]:
 
 def row(allocation: Allocation, path: str) -> FunctionReport:
     function, measures, usage = allocation.function, allocation.unit.measures, allocation.usage
-    peak = measures and measures.pressure.peak_index
+    peak, occupancy = allocation.peak, allocation.occupancy
     return FunctionReport(
         path=path,
         name=function.name,
@@ -41,11 +62,25 @@ def row(allocation: Allocation, path: str) -> FunctionReport:
         line=function.line + 1,
         end_line=function.end_line + 1,
         arch=allocation.variant.arch,
+        maxrregcount=allocation.variant.cap,
+        limit=allocation.limit.registers,
+        limit_source=allocation.limit.source.value,
         peak_live=measures and measures.pressure.peak,
-        peak_line=measures.pressure.statements[peak].line + 1 if measures and peak is not None else None,
-        estimate=measures and min(measures.estimate.registers, allocation.limit.registers),
+        peak_line=peak and peak.line + 1,
+        peak_predicates=measures and measures.pressure.peak_predicates,
+        estimate=allocation.estimate,
         stale=not allocation.unit.analysed,
+        ptxas=allocation.build.output.toolchain.release if allocation.build and usage else None,
         registers=usage and usage.registers,
         spill_stores=usage and usage.spill_stores,
         spill_loads=usage and usage.spill_loads,
+        stack=usage and usage.stack,
+        shared=usage and usage.shared,
+        barriers=usage and usage.barriers,
+        block_size=allocation.block_size if function.is_kernel else None,
+        blocks_per_sm=occupancy and occupancy.blocks,
+        occupancy=occupancy and round(occupancy.fraction, 4),
+        limited_by=tuple(resource.value for resource in occupancy.limited_by) if occupancy else (),
+        next_step=occupancy.next_step.registers if occupancy and occupancy.next_step else None,
+        notes=tuple(note.text for note in allocation.limit.notes),
     )

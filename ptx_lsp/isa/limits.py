@@ -14,7 +14,7 @@ _ROOMIEST = hardware.MULTIPROCESSORS[90]
 
 
 class Source(StrEnum):
-    HARDWARE = "hardware"
+    HARDWARE = "the hardware"
     MAXNREG = ".maxnreg"
     MAXNTID = ".maxntid"
     REQNTID = ".reqntid"

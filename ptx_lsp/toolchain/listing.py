@@ -35,6 +35,11 @@ class Instruction:
         return " ".join(filter(None, (self.guard, self.opcode, self.operands)))
 
     @property
+    def is_attributed(self) -> bool:
+        """False for padding and ptxas's own subroutines, which land on whichever line came last."""
+        return not self.is_padding and not (self.routine or "").startswith("__cuda_")
+
+    @property
     def spill_bytes(self) -> int:
         """How much it stores to or reloads from the stack for a spill."""
         name, *modifiers = self.opcode.split(".")

@@ -35,12 +35,12 @@ def ptxas(folder, arch, kernels, *options):
 
 
 CASES = [
-    ({}, None, 255, "hardware", None),
+    ({}, None, 255, "the hardware", None),
     ({"maxnreg": 37}, None, 37, ".maxnreg", None),
     ({"maxnreg": 8}, None, 24, ".maxnreg", ".maxnreg 8 is raised to 24"),
-    ({"maxnreg": 300, "maxntid": 512}, None, 255, "hardware", ".maxnreg 300 is ignored"),
+    ({"maxnreg": 300, "maxntid": 512}, None, 255, "the hardware", ".maxnreg 300 is ignored"),
     ({"maxntid": 1024}, None, 64, ".maxntid", None),
-    ({"maxntid": 128}, None, 255, "hardware", None),
+    ({"maxntid": 128}, None, 255, "the hardware", None),
     ({"reqntid": 288}, None, 168, ".reqntid", None),
     ({"maxntid": 650}, None, 80, ".maxntid", None),
     ({"reqntid": 1024, "maxnreg": 128}, None, 128, ".maxnreg", None),
@@ -48,8 +48,8 @@ CASES = [
     ({"maxntid": 256, "minnctapersm": 4, "maxnreg": 128}, None, 64, ".minnctapersm", "has no effect"),
     ({"maxntid": 256, "minnctapersm": 4, "maxnreg": 40}, None, 40, ".maxnreg", None),
     ({"maxntid": 512, "minnctapersm": 9}, None, 128, ".maxntid", "at most 2048 threads"),
-    ({"maxntid": 32, "minnctapersm": 33}, None, 255, "hardware", "at most 32 blocks"),
-    ({"minnctapersm": 4}, None, 255, "hardware", "ignored without .maxntid"),
+    ({"maxntid": 32, "minnctapersm": 33}, None, 255, "the hardware", "at most 32 blocks"),
+    ({"minnctapersm": 4}, None, 255, "the hardware", "ignored without .maxntid"),
     ({}, 80, 80, "the configured cap", None),
     ({}, 8, 24, "the configured cap", "raised to 24"),
     ({"maxnreg": 100}, 80, 100, ".maxnreg", "ignored under .maxnreg"),

@@ -71,10 +71,10 @@ def _predicted_spills(allocation: Allocation) -> Iterator[Finding]:
         return
     name, span = _name(allocation), _limit_span(allocation)
     if measures.floor.registers > limit.registers:
-        held = f"{measures.floor.reason} take {measures.floor.registers}"
+        held = f"but {measures.floor.reason} take {measures.floor.registers}"
         yield _finding(allocation, span, f"{name} must spill: {_allows(allocation)}, {held}")
     elif measures.estimate.registers > limit.registers and measures.pressure.peak > limit.registers:
-        estimate = f"we estimate that it needs ~{measures.estimate.registers}"
+        estimate = f"but we estimate ~{measures.estimate.registers}"
         message = f"{name} may spill: {_allows(allocation)}, {estimate}"
         yield _finding(allocation, span, message, Severity.INFORMATION)
 
@@ -104,7 +104,9 @@ def _finding(allocation: Allocation, span: Span, message: str, severity: Severit
     measures, peak = allocation.unit.measures, allocation.peak
     related = []
     if measures and peak:
-        message += f", and {measures.pressure.peak} are live at line {LINE}"
+        message += (
+            f"{';' if ', but ' in message else ', and'} {measures.pressure.peak} are live at line {LINE}"
+        )
         related.append(Related(peak.span, f"the peak: {measures.pressure.peak} registers are live here"))
     worst = sorted(allocation.spills, key=lambda spill: (not spill.code.in_loop, -spill.code.stores))
     related += [Related(spill.statement.span, str(spill.code)) for spill in worst[:_LINKED_SPILLS]]
@@ -112,8 +114,7 @@ def _finding(allocation: Allocation, span: Span, message: str, severity: Severit
 
 
 def _allows(allocation: Allocation) -> str:
-    source = allocation.limit.source
-    return f"{'the hardware' if source is Source.HARDWARE else source} allows {allocation.limit.registers} registers"
+    return f"{allocation.limit.source} allows {allocation.limit.registers} registers"
 
 
 def _limit_span(allocation: Allocation) -> Span:

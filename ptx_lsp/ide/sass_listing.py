@@ -1,0 +1,89 @@
+"""A function's whole SASS as text, with the map between its lines and the PTX."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ptx_lsp.document.allocations import Allocation
+from ptx_lsp.document.builds import Build
+from ptx_lsp.ide import phrases
+from ptx_lsp.ide.demangling import short_name
+from ptx_lsp.isa.hardware import round_up
+from ptx_lsp.semantics.functions import Function
+from ptx_lsp.semantics.symbols import Variable
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.toolchain.listing import Instruction, Listing
+from ptx_lsp.toolchain.sass_glossary import Parameter, describe_operands
+from ptx_lsp.work import Work, batches
+
+_NOTE_COLUMN = 58
+_LONGEST_QUOTE = 80
+
+
+class Row(NamedTuple):
+    text: str
+    line: int | None = None
+    """The PTX line that it came from, counted from 1."""
+
+
+def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = False) -> Work[list[Row]]:
+    """With `quoting`, each run of instructions has its PTX above it, for a reader without the map."""
+    assert allocation.build
+    build, function = allocation.build, allocation.function
+    release = build.output.toolchain.release
+    rows = [Row(f"// {short_name(function.name)}, {phrases.variant(allocation.variant)}, ptxas {release}")]
+    parameters, routine, quoted = parameters_of(function), None, None
+    for batch in batches(listing.instructions, 16):
+        for each in batch:
+            if each.is_padding:
+                break
+            if each.routine != routine and function.is_kernel:
+                routine = each.routine
+                rows += [Row(""), Row(f"// {short_name(routine or function.name)}")]
+            rows += [Row(f"{label}:") for label in each.labels]
+            statement = source_of(build, each)
+            if quoting and statement and statement is not quoted:
+                quoted = statement
+                rows.append(Row(f"// {statement.line + 1}: {_quote(statement)}"))
+            text = f"/*{each.address:04x}*/  {each.text} ;"
+            note = ", ".join(notes(each, build.variant.arch, parameters))
+            rows.append(
+                Row(f"{text:{_NOTE_COLUMN}} // {note}" if note else text, statement and statement.line + 1)
+            )
+        yield
+    return rows
+
+
+def source_of(build: Build, instruction: Instruction) -> Statement | None:
+    return build.slice.statement_on(instruction.line) if instruction.is_attributed else None
+
+
+def notes(instruction: Instruction, arch: str, parameters: Sequence[Parameter]) -> Iterator[str]:
+    """Spills, and what the constant bank holds."""
+    if spill := spill_note(instruction):
+        yield spill
+    if "c[0x0]" in instruction.operands:
+        described = describe_operands(instruction, arch, parameters)
+        yield from (meaning for operand, meaning in described.items() if operand.startswith("c["))
+
+
+def spill_note(instruction: Instruction) -> str | None:
+    if not instruction.spill_bytes:
+        return None
+    return "spill" if instruction.opcode.startswith("ST") else "reload"
+
+
+def parameters_of(function: Function) -> list[Parameter]:
+    """Those of a kernel, as far as their places are certain."""
+    found, offset = [], 0
+    for symbol in function.routine.parameters if function.routine and function.is_kernel else ():
+        if not (isinstance(symbol, Variable) and symbol.size):
+            break
+        offset = round_up(offset, max(symbol.align, 1))
+        found.append(Parameter(symbol.name, offset, symbol.size))
+        offset += symbol.size
+    return found
+
+
+def _quote(statement: Statement) -> str:
+    text = " ".join(statement.text[: 4 * _LONGEST_QUOTE].split())
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"

@@ -55,7 +55,7 @@ def platforms() -> tuple[Platform, ...]:
     ordered = sorted(targets(), key=lambda t: (rank.get(t.name, len(rank)), -t.number))
     newest = [Platform(NEWEST_VERSION, target, 64) for target in ordered if target.chip == target.number]
     independent = replace(newest[0], options=frozenset(["texmode_independent"]))
-    old = [target for target in ordered if target.name in ("sm_75", "sm_70", "sm_60", "sm_20", "sm_13")]
+    old = [target for target in ordered if target.number in (75, 70, 60, 20, 13, 10)]
     older = [at(Platform(None, t), v) for v in reversed(DOCUMENTED_VERSIONS) for t in old if v >= t.since]
     return (newest[0], independent, *newest[1:], *older)
 

@@ -41,6 +41,7 @@ def _head(platform: Platform) -> list[str]:
         *(f".{space} .align 128 .b8 {space}_var[1024];" for space in ("global", "shared", "const")),
         ".global .u32 global_array[8];",
         ".global .texref tex_ref; .global .surfref surf_ref;" * (version >= (1, 5)),
+        ".tex .u32 tex_ref;" * (version < (1, 5)),
         ".global .samplerref sampler_ref;" * ("texmode_independent" in platform.options),
         ".func func { ret; }",
         ".entry other { exit; }",

@@ -1,0 +1,204 @@
+from collections.abc import Iterator
+
+from ptx_lsp.checks.addresses import counted_bytes, declaration_of, described
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.cfg import control_flow
+from ptx_lsp.flow.dominators import dominators, post_dominators
+from ptx_lsp.flow.values import (
+    WARP,
+    Access,
+    Doubt,
+    Linear,
+    Spread,
+    Value,
+    arrivals,
+    each_thread,
+    iterations,
+    memory_accesses,
+    values,
+)
+from ptx_lsp.semantics.symbols import Variable
+from ptx_lsp.source.spans import Span
+from ptx_lsp.work import Work
+
+_REMEMBERED = 4
+"""How many earlier accesses through one pointer are compared with a new one."""
+
+Earlier = dict[tuple[int, frozenset[tuple[Value, int]]], list[tuple[Access, int]]]
+"""For a modulus and the unknown part of an address: accesses, with the remainder of their known part."""
+
+
+@rule("misaligned-access", Severity.WARNING)
+def misaligned_access(body: Body) -> Iterator[Finding | None]:
+    """An address must be a multiple of the size of its access.
+
+    ptxas does not check this, and the GPU stops the kernel with "misaligned address". A vector counts
+    as a whole, so `.v4.b32` needs 16 bytes. The rule follows `.align`, constant offsets, arithmetic on
+    `%tid` and the strides of loops. Of a pointer that the kernel is given it assumes nothing, but it
+    finds two accesses through it that cannot both be aligned.
+
+    Wrong:
+        .shared .align 16 .b8 tile[256];
+        ld.shared.v4.b32 {%r8, %r9, %r10, %r11}, [tile+8];
+
+    Right:
+        .shared .align 16 .b8 tile[256];
+        ld.shared.v4.b32 {%r8, %r9, %r10, %r11}, [tile+16];
+    """
+    earlier: Earlier = {}
+    for access in (yield from body.need(memory_accesses)):
+        alignment, number = access.parameter.alignment or 1, access.address.number
+        if alignment & (alignment - 1) == 0 and (number.modulus < alignment or number.ones % alignment):
+            yield (yield from _fault(body, access, alignment, earlier))
+        yield None
+
+
+def _fault(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work[Finding | None]:
+    form = access.form.modulo(alignment)
+    if form == Linear({}, 0) or not (yield from (yield from body.need(arrivals)).accessing(access)).mask:
+        return None
+    return (
+        _always(access, form, alignment)
+        or (yield from _in_some_thread(body, access, form, alignment))
+        or (yield from _in_some_iteration(body, access, form, alignment))
+        or (yield from _not_guaranteed(body, access, form, alignment))
+        or (yield from _in_conflict(body, access, alignment, earlier))
+    )
+
+
+def _always(access: Access, form: Linear, alignment: int) -> Finding | None:
+    number, variable = access.address.number, access.variable
+    while form.terms and number.modulus < alignment:
+        alignment //= 2
+        form = form.modulo(alignment)
+    excess = number.ones % alignment if form.terms else form.offset
+    if not excess:
+        return None
+    problem = f"is {counted_bytes(excess)} past {_boundary(alignment)}"
+    if variable:
+        offset = f", offset {access.form.offset}" if len(access.form.terms) == 1 else ""
+        problem += f" (`{variable.name}` is .align {variable.align}{offset})"
+    return _finding(access, problem, declaration_of(variable))
+
+
+def _in_some_thread(body: Body, access: Access, form: Linear, alignment: int) -> Work[Finding | None]:
+    if all(term.steps is None for term in form.terms):
+        return None
+    known, loops = (yield from body.need(values)), (yield from body.need(iterations))
+    threads = yield from (yield from body.need(arrivals)).accessing(access)
+    sums, rest = yield from known.sum_per_thread(form)
+    for term in rest.terms:
+        is_after_loop = term.op in ("iteration", "advance") and not loops.counted_by(term, access.index)
+        if term.spread > Spread.WARP or is_after_loop:
+            return None
+    running = each_thread(threads.mask if threads.doubt <= Doubt.BOUNDS else 0)
+    # Without .reqntid only the first warp that runs it is sure to exist.
+    running = running if known.launch.exact else [t for t in running if t // WARP == running[0] // WARP]
+    first: dict[int, int] = {}
+    for thread in running:
+        other = first.setdefault(thread // WARP, thread)
+        if not rest.terms and (excess := sums[thread] % alignment):
+            problem = f"is {counted_bytes(excess)} past {_boundary(alignment)} in thread {thread}"
+            return _finding(access, problem, declaration_of(access.variable))
+        if (sums[thread] - sums[other]) % alignment:
+            problem = f"cannot be on {_boundary(alignment)} in both thread {other} and thread {thread}"
+            return _finding(access, problem, declaration_of(access.variable))
+    return None
+
+
+def _in_some_iteration(body: Body, access: Access, form: Linear, alignment: int) -> Work[Finding | None]:
+    for term in form.terms:
+        loops = yield from body.need(iterations)
+        loop = loops.counted_by(term, access.index) if term.op == "iteration" else None
+        if (
+            loop
+            and loops.runs_in_a_row(access.index, loop)
+            and all(loops.is_invariant(other, loop) for other in form.terms if other is not term)
+        ):
+            stride = counted_bytes(abs(access.form.terms[term]))
+            latch = body.instructions[loops.graph.blocks[loop.latches[0]].stop - 1]
+            problem = f"moves by {stride} in each iteration, so it cannot stay on {_boundary(alignment)}"
+            return _finding(access, problem, (Related(latch.span, "the loop goes round here"),))
+    return None
+
+
+def _not_guaranteed(body: Body, access: Access, form: Linear, alignment: int) -> Work[Finding | None]:
+    variable = access.variable
+    if not variable or list(form.terms) != [access.base] or variable in (yield from body.need(_inspected)):
+        return None
+    message = (
+        f"this {described(access)} needs {_boundary(alignment)}, but `{variable.name}` is only "
+        f".align {variable.align}: it faults unless ptxas happens to place it well"
+    )
+    fixes = _raising(variable, alignment) if form.offset == 0 else ()
+    return Finding(access.operand.span, message, declaration_of(variable), fixes, cause=(variable, alignment))
+
+
+def _inspected(body: Body) -> Work[set[object]]:
+    """The variables whose low address bits the code looks at, as it does to choose an aligned path."""
+    known, found = (yield from body.need(values)), set[object]()
+    for index, instruction in body.having("and", "rem"):
+        for register in instruction.registers_read:
+            form = yield from known.linear(known.read(index, register))
+            found.update(term.detail for term in form.terms if term.op == "variable")
+        yield
+    return found
+
+
+def _raising(variable: Variable, alignment: int) -> tuple[Fix, ...]:
+    if variable.declared is None or variable.space == ".param":  # The caller lays parameters out too.
+        return ()
+    statement, stated = variable.declared.fragment, variable.declaration.qualifier(".align")
+    if stated:
+        edit = Edit(Span(statement, stated.start, stated.end), f".align {alignment}")
+    elif space := variable.declaration.qualifier(variable.space):
+        edit = Edit(Span(statement, space.end, space.end), f" .align {alignment}")
+    else:
+        return ()
+    return (Fix(f"Align `{variable.name}` to {alignment} bytes", (edit,)),)
+
+
+def _in_conflict(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work[Finding | None]:
+    form, entries = access.form, []
+    while (form := form.modulo(alignment)).terms:
+        others = earlier.setdefault((alignment, frozenset(form.terms.items())), [])
+        for other, remainder in others:
+            if remainder != form.offset and (yield from _run_together(body, other, access)):
+                apart = abs(access.form.offset - other.form.offset)
+                reason = (
+                    f"they are {counted_bytes(apart)} apart" if access.form.terms == other.form.terms else ""
+                )
+                problem = (
+                    f"and the {described(other)} at line {LINE} cannot both be on {_boundary(alignment)}"
+                    f"{reason and f' ({reason})'}: one of them faults"
+                )
+                related = (Related(other.operand.span, "the other access through this pointer"),)
+                return Finding(access.operand.span, f"this {described(access)} {problem}", related)
+        entries.append((others, form.offset))
+        alignment //= 2
+    for others, remainder in entries:
+        others.append((access, remainder))
+        del others[1:-_REMEMBERED]
+    return None
+
+
+def _run_together(body: Body, first: Access, second: Access) -> Work[bool]:
+    """Whether a thread that runs one of them runs the other too, with the same pointer."""
+    graph, known = (yield from body.need(control_flow)), (yield from body.need(values))
+    a, b = graph.block_of(first.index), graph.block_of(second.index)
+    guard_a, guard_b = known.guard(first.index), known.guard(second.index)
+    if (yield from body.need(dominators)).dominates(a, b) and guard_a in (None, guard_b):
+        return True
+    around = (yield from body.need(iterations)).loops.innermost
+    follows = (yield from body.need(post_dominators)).dominates(b, a)
+    return follows and around.get(a) is around.get(b) and guard_b in (None, guard_a)
+
+
+def _boundary(alignment: int) -> str:
+    return f"{'an' if alignment == 8 else 'a'} {alignment}-byte boundary"
+
+
+def _finding(access: Access, problem: str, related: tuple[Related, ...] = ()) -> Finding:
+    return Finding(access.operand.span, f"this {described(access)} {problem}: the GPU faults on it", related)

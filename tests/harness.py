@@ -136,8 +136,13 @@ def ptxas_errors(text):
     arch = target[1] if target and int(target[2]) >= 75 else "sm_75"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.ptx").write_text(text, "utf-8")
-        command = [TOOLCHAIN / "ptxas", "-arch", arch, "-O0", "-c", "k.ptx", "-o", "k.cubin"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        command = [TOOLCHAIN / "ptxas", "-arch", arch, "-O0", "k.ptx", "-o", "k.cubin"]
+        for flags in (["-c"], []):
+            done = subprocess.run(
+                command + flags, cwd=folder, capture_output=True, text=True, errors="replace"
+            )
+            if "(-c)' requires ABI" not in done.stderr:
+                break
     return (done.stderr or "ptxas failed") if done.returncode else ""
 
 

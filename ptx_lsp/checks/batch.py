@@ -30,5 +30,6 @@ def analyse(document: Document, depth: Depth | None = None) -> list[str]:
 
 def warm_up() -> None:
     """Load the parser, the rules and the commonest instructions, so that the first file need not."""
-    text = ".version 7.0 .target sm_75 .entry k() { .reg .b32 r; ld.u32 r, [0]; cvt.u32.u8 r, r; st.u32 [0], r; }"
+    body = ".reg .b64 r; mov.b64 r, 0; ld.u32 r, [r]; cvt.u64.u8 r, r; add.u64 r, r, 4; st.u32 [r], r;"
+    text = f".version 7.0 .target sm_75 .address_size 64 .entry k() {{ {body} }}"
     analyse(Document(text, Settings(toolchain_enabled=False)))

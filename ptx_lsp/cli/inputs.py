@@ -143,7 +143,7 @@ def _size(path: str) -> int:
 
 @contextlib.contextmanager
 def _progress(total: int) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal. It is drawn only between files, since a thread of its own would not survive a fork."""
+    """A bar on a terminal. It is drawn only between files: a thread of its own would not survive a fork."""
     if total < 2 or not sys.stderr.isatty():
         yield lambda: None
         return

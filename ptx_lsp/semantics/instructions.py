@@ -189,7 +189,7 @@ class Planner:
             self.platform,
             _picks(_read(guard, operands, matched)),
             _picks(_written(operands, matched)),
-            matched.depends_on_values or "/" in source.statement.text or "% " in source.statement.text,
+            matched.depends_on_values or source.shape.divides,
         )
         return plan
 

@@ -39,7 +39,7 @@ class Operand(Argument):
     subscript: "Operand | None" = None
     """The register of `tile[%r1]`, which counts in elements."""
     error: str | None = None
-    """What is wrong with its constant or component."""
+    """What is wrong with its constant."""
 
     @property
     def span(self) -> Span:
@@ -117,8 +117,6 @@ def _name(node: nodes.Name, source: Filled) -> Operand:
     elif isinstance(symbol, Routine):
         result.kind = Kind.KERNEL if symbol.is_kernel else Kind.FUNCTION
     if result.lanes > 1 and node.selector in COMPONENTS:
-        if COMPONENTS[node.selector] >= result.lanes:
-            result.error = f"`{symbol.name}` has {result.lanes} components, so no `{node.selector}`"
         result.lanes = 1
     if node.offset:
         offset = _constant(node.offset, source)

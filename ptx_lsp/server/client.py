@@ -1,7 +1,6 @@
 """What the server tells the editor without being asked."""
 
 import asyncio
-from functools import reduce
 from typing import Any
 
 from lsprotocol import types
@@ -26,9 +25,10 @@ class Client:
 
     def capability(self, path: str) -> Any:
         """A capability by its dotted path in lsprotocol's names; None if the client leaves it out."""
-        return reduce(
-            lambda at, name: getattr(at, name, None), path.split("."), self.server.client_capabilities
-        )
+        found: Any = self.server.client_capabilities
+        for name in path.split("."):
+            found = getattr(found, name, None)
+        return found
 
     def wire(self, session: Session) -> Wire:
         encoding = self.server.workspace.position_encoding or "utf-16"

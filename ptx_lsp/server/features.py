@@ -1,7 +1,6 @@
 """Registers request handlers, so that each is a few lines that hand over to `ide/`."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -78,6 +77,6 @@ class Features:
         try:
             await session.checked()
             result = handler(Context(session, session.document, client.wire(session), client), params)
-            return await session.run(result) if inspect.isgenerator(result) else result
+            return await session.run(result) if isinstance(result, Generator) else result
         except SupersededError:
             raise JsonRpcContentModified from None

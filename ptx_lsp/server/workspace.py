@@ -76,10 +76,9 @@ class Workspace:
 
     def initialize(self, options: object) -> None:
         """The editor's configuration is laid over these options, where it sets anything."""
-        if isinstance(options, Mapping):
-            self._initial = self._from_editor = (
-                options.get("ptx") if isinstance(options.get("ptx"), Mapping) else options
-            )
+        section = options.get("ptx", options) if isinstance(options, Mapping) else None
+        if isinstance(section, Mapping):
+            self._initial = self._from_editor = section
         self._discovery(settings.load(None, self._from_editor).settings)
 
     def configure(self, section: object) -> None:
@@ -109,5 +108,5 @@ class Workspace:
         path = loaded.toolchain_path
         if loaded.toolchain_enabled and path not in self._discoveries:
             search = self._discoveries[path] = asyncio.create_task(discover(path))
-            search.add_done_callback(lambda done: done.cancelled() or self.reload())
+            search.add_done_callback(lambda done: None if done.cancelled() else self.reload())
         return self._discoveries[path] if loaded.toolchain_enabled else None

@@ -17,7 +17,7 @@ _MAX_SHAPES = 20_000
 
 # The empty group takes part for a number only, which tells the two kinds of atom apart in the key.
 _ATOM = re.compile(
-    r"(?=[%$\w.])(?:(?=[%$])|(?<![\w.])(?<!::)(?<!::\d:))"
+    r"(?=[%$\w.])(?:(?=[%$.])|(?<![\w.])(?<!::)(?<!::\d:))"
     rf"(?:(?=[\d.]|WARP_SZ(?![\w$]))())?+({tokens.NUMBER}|{tokens.NAME})",
     re.ASCII,
 )
@@ -32,6 +32,8 @@ class Shape:
     widths: tuple[int, ...]
     modifiers: tuple[str, ...]
     terminated: bool
+    divides: bool
+    """Whether a constant in it has a value then depends on its numbers."""
 
     def offset(self, offset: int, atoms: list[str]) -> int:
         """Where an offset of `node` lies in the real text."""
@@ -66,11 +68,13 @@ def _parse_shape(opcode: str, parts: list[str], opcode_index: int) -> Shape | No
         if index == opcode_index:
             text += opcode + following
             continue
-        placeholder = "%n" if number_mark is None else "0"
+        # Only a number such as `.5` can follow a word directly, and `0` would join that word.
+        placeholder = "%n" if number_mark is None else ".0" if re.match(r"[\w$]", text[-1:]) else "0"
         holes[len(text)] = len(widths)
         widths.append(len(placeholder))
         text += placeholder + following
     node, slip = parse(Kind.INSTRUCTION, text)
     if not isinstance(node, InstructionNode):
         return None
-    return Shape(node, holes, tuple(widths), tuple(word.text for word in node.modifiers), slip is None)
+    modifiers, divides = tuple(word.text for word in node.modifiers), bool(re.search(r"/|%(?!n)", text))
+    return Shape(node, holes, tuple(widths), modifiers, slip is None, divides)

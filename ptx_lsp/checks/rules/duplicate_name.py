@@ -33,7 +33,7 @@ def in_function(function: Function) -> Iterator[Finding]:
 def in_module(module: Module) -> Iterator[Finding]:
     yield from (_finding(clash) for clash in module.scope.clashes if _is_illegal(clash))
     defined: dict[str, Routine] = {}
-    bodies = {function.header for function in module.functions}
+    bodies = {function.header for function in module.functions if len(function.statements) > 1}
     for statement, entries in module.declared.items():
         for entry in entries:
             if isinstance(entry, Routine) and entry.name in defined:

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Severity
-from ptx_lsp.isa.arguments import Kind
 from ptx_lsp.semantics.instructions import Instruction
 
 
@@ -20,5 +19,5 @@ def invalid_constant(instruction: Instruction) -> Iterator[Finding]:
         mov.f32 %f1, 1.0;
     """
     for operand in instruction.leaves():
-        if operand.error and not (operand.kind is Kind.REGISTER and operand.selector):
+        if operand.error:
             yield Finding(operand.span, operand.error)

@@ -81,4 +81,4 @@ def _shown(text: str) -> str:
     if not (text[0].isascii() and text[0].isprintable()):
         return f"the character U+{ord(text[0]):04X}"
     printable = "".join(character for character in text[:30] if character.isprintable())
-    return f"`{printable}`"
+    return "a backtick" if printable[0] == "`" else f"`{printable}`"

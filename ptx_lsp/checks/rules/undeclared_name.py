@@ -3,7 +3,6 @@ from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
-from ptx_lsp.isa.arguments import Kind
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.scopes import Scope
@@ -38,8 +37,6 @@ def undeclared_name(instruction: Instruction) -> Iterator[Finding]:
             and not symbol.name.startswith(_SUPPLIED_ELSEWHERE)
         ):
             yield _finding(instruction, operand, symbol.name)
-        elif operand.error and operand.kind is Kind.REGISTER and operand.selector:
-            yield Finding(operand.span, operand.error)
 
 
 def _finding(instruction: Instruction, operand: Operand, name: str) -> Finding:

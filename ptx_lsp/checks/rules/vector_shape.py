@@ -4,6 +4,7 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.checks.table import table_findings
 from ptx_lsp.findings import Finding, Severity
 from ptx_lsp.semantics.instructions import Instruction
+from ptx_lsp.semantics.symbols import Register
 
 
 @rule("vector-shape", Severity.ERROR)
@@ -19,4 +20,10 @@ def vector_shape(instruction: Instruction) -> Iterator[Finding]:
     Right:
         st.global.v2.u32 [%rd1], {%r1, %r2};
     """
-    return table_findings(instruction, "vector-shape")
+    yield from table_findings(instruction, "vector-shape")
+    for operand in instruction.leaves():
+        if isinstance(operand.symbol, Register) and not operand.registers:
+            lacks = (
+                f"`{operand.symbol.name}` has {operand.symbol.lanes} components, so no `{operand.selector}`"
+            )
+            yield Finding(operand.span, f"{lacks}; ptxas lets it pass", severity=Severity.WARNING)

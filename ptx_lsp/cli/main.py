@@ -70,13 +70,28 @@ def _parser() -> argparse.ArgumentParser:
         "registers", "show the registers, spills and occupancy of each function", "text", "json"
     )
     _add_inputs(registers)
+    _add_register_options(registers)
 
     sass = command("sass", "show PTX with the SASS that each line becomes")
     _add_inputs(sass, many=False)
+    sass.add_argument("--listing", action="store_true", help="in the order of the SASS, with subroutines")
+    for each in (registers, sass):
+        each.add_argument("--function", metavar="NAME", help="only functions whose name contains this")
 
     doctor = command("doctor", "show the toolchains found, and the one chosen", "text", "json")
     doctor.add_argument("--toolchain", metavar="DIR", help="the folder of ptxas and nvdisasm")
     return parser
+
+
+def _add_register_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--details", action="store_true", help="explain each function, and list its peak")
+    parser.add_argument("--chart", action="store_true", help="also draw the pressure over the lines")
+    gates = parser.add_argument_group("gates, which fail with status 1")
+    gates.add_argument("--max-registers", metavar="N", type=int, help="a kernel uses more than N registers")
+    gates.add_argument("--no-spills", action="store_true", help="a function spills")
+    gates.add_argument(
+        "--baseline", metavar="FILE", help="a kernel is worse than in this earlier JSON output"
+    )
 
 
 def _add_inputs(parser: argparse.ArgumentParser, *, many: bool = True) -> None:

@@ -90,7 +90,12 @@ class Allocation:
         usage = self.usage
         if usage is None or self.function.is_kernel or not usage.spill_stores:
             return usage and usage.spill_stores
-        return sum(spill.code.stores for spill in self.spills) if self.listing else None
+        is_tagged = (
+            self.build
+            and self.build.output.toolchain.annotates
+            and "debug" not in self.function.platform.options
+        )
+        return sum(spill.code.stores for spill in self.spills) if is_tagged and self.listing else None
 
     @property
     def occupancy(self) -> Occupancy | None:
@@ -131,8 +136,7 @@ def allocations(document: Document, unit: Unit) -> list[Allocation]:
     ]
 
 
-def remember_as_saved(document: Document) -> None:
-    """Call it whenever there are new results while the text is the saved one."""
-    for unit in document.units.values():
-        found = allocations(document, unit) if unit.analysed and not unit.has_errors else []
-        unit.saved = {allocation.variant: allocation.counts for allocation in found}
+def remember_as_saved(document: Document, unit: Unit) -> None:
+    """Call it whenever a unit has new results while the text is the saved one."""
+    found = allocations(document, unit) if unit.analysed and not unit.has_errors else []
+    unit.saved = {allocation.variant: allocation.counts for allocation in found}

@@ -25,6 +25,13 @@ def compile_all(document: Document, depth: Depth | None) -> list[str]:
     return _wait_for(_compile_all(document, depth or Depth.COUNTS))
 
 
+def deepen(document: Document, depth: Depth) -> list[str]:
+    """Take the builds of `compile_all` further, without assembling again."""
+    _wait_for(_run(Compiler(document), depth))
+    builds = (build for unit in document.units.values() for build in unit.builds.values())
+    return list(dict.fromkeys(filter(None, (build.output.failure for build in builds))))
+
+
 def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     try:
         asyncio.get_running_loop()

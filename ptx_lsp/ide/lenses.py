@@ -1,4 +1,4 @@
-"""The code lenses above each function."""
+"""The code lenses above each function, and the commands that they share with code actions."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +7,8 @@ from ptx_lsp.document.allocations import Allocation, allocations
 from ptx_lsp.document.document import Document
 from ptx_lsp.document.units import Unit
 from ptx_lsp.ide import phrases
+from ptx_lsp.ide.demangling import short_name
+from ptx_lsp.source.positions import Position
 
 GO_TO_PEAK, SHOW_SASS = "ptx.goToPeak", "ptx.showSass"
 
@@ -23,6 +25,24 @@ def lenses(document: Document) -> list[Lens]:
         return []
     units = [unit for unit in document.units.values() if unit.function.routine]
     return [lens for unit in units for lens in _lenses(document, unit)]
+
+
+def function_on(document: Document, line: int) -> Unit | None:
+    """The function whose lines, from its header to its closing brace, hold this one."""
+    for statement in document.statements.on_lines(line, line):
+        if (unit := document.unit_at(statement.start)) and unit.function.routine:
+            return unit
+    unit = document.unit_at(Position(line, 0))
+    return unit if unit and unit.function.routine else None
+
+
+def commands_at(document: Document, line: int) -> Iterator[tuple[str, str]]:
+    """Each command that has something to show, with its title."""
+    if unit := function_on(document, line):
+        if unit.measures and unit.measures.pressure.peak:
+            yield GO_TO_PEAK, f"Go to the register peak ({unit.measures.pressure.peak} live)"
+        if document.toolchain:
+            yield SHOW_SASS, f"Show the SASS of {short_name(unit.function.name, 40)}"
 
 
 def _lenses(document: Document, unit: Unit) -> Iterator[Lens]:

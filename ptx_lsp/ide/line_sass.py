@@ -15,7 +15,7 @@ from ptx_lsp.source.positions import Position
 from ptx_lsp.syntax.statements import Statement
 
 if TYPE_CHECKING:
-    from ptx_lsp.toolchain.listing import Instruction
+    from ptx_lsp.toolchain.listing import Instruction, Listing
 
 
 class LineSass(NamedTuple):
@@ -52,11 +52,31 @@ def earlier_sass(document: Document, unit: Unit, statement: Statement) -> LineSa
     return next(_copies(build, unit.function, line), None) if build and line else None
 
 
-def _copies(build: Build, function: Function, line: int) -> Iterator[LineSass]:
+def sass_by_line(build: Build, function: Function) -> tuple[Function, dict[int, list[Instruction]]]:
+    """The first host of a function's code, and that code by the line where each statement ends."""
+    first, last = function.statements[0].start, function.statements[-1].start
+    for host, listing in _hosts(build, function):
+        found: dict[int, list[Instruction]] = {}
+        for each in listing.instructions:
+            statement = build.slice.statement_on(each.line) if each.is_attributed else None
+            if statement and first <= statement.start <= last:
+                found.setdefault(statement.end.line, []).append(each)
+        if found:
+            return host, found
+    return function, {}
+
+
+def _hosts(build: Build, function: Function) -> Iterator[tuple[Function, Listing]]:
+    """The functions with a section of their own that may hold this one's code."""
     for host in [function] if function.is_kernel else build.slice.revisions:
         listing = build.listing(host.name)
         if listing and listing.section.name == host.name:
-            found = LineSass(build, host, [], [])
-            for each in listing.on_line(line):
-                (found.own if each.is_attributed else found.trailing).append(each)
-            yield found
+            yield host, listing
+
+
+def _copies(build: Build, function: Function, line: int) -> Iterator[LineSass]:
+    for host, listing in _hosts(build, function):
+        found = LineSass(build, host, [], [])
+        for each in listing.on_line(line):
+            (found.own if each.is_attributed else found.trailing).append(each)
+        yield found

@@ -1,6 +1,5 @@
 """The values that are live after an instruction, grouped by name."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.liveness import liveness
 from ptx_lsp.flow.loops import loops
+from ptx_lsp.ide.phrases import counted
 from ptx_lsp.isa.arguments import Kind
 from ptx_lsp.semantics.symbols import Register, split_number
 from ptx_lsp.work import Work, batches
@@ -40,6 +40,11 @@ class LiveSet:
     """What is carried through the innermost loop, but neither read nor written in it."""
     loop_line: int | None
     """Where that loop starts, counted from 1."""
+
+    @property
+    def idle_heading(self) -> str:
+        cost = counted(self.idle.registers, "register")
+        return f"Carried through the loop at line {self.loop_line} but not used in it ({cost})"
 
 
 def live_set(body: Body, index: int) -> Work[LiveSet]:
@@ -95,11 +100,15 @@ def _grouped(values: set[Register], pointers: set[Register]) -> tuple[Group, ...
         if len(members) == 1:
             others += members
         else:
-            prefix = os.path.commonprefix(names).rstrip("0123456789")
+            prefix = _common_start(min(names), max(names)).rstrip("0123456789")
             groups.append(_group(f"{prefix}*" if len(names) > 1 else names[0], members, is_pattern=True))
     groups.sort(key=lambda group: (-group.registers, group.label))
     rest = _group("pointers", pointers), _group("others", others)
     return (*groups, *(group for group in rest if group.names))
+
+
+def _common_start(first: str, last: str) -> str:
+    return next(first[:size] for size in range(len(first), -1, -1) if last.startswith(first[:size]))
 
 
 def _group(label: str, members: Iterable[Register], *, is_pattern: bool = False) -> Group:

@@ -5,6 +5,8 @@ from ptx_lsp.document.builds import Variant
 from ptx_lsp.document.document import Document
 
 DOT = " · "
+_COMPILING = "ptxas is compiling this function."
+_DISASSEMBLING = "nvdisasm is disassembling this function."
 
 
 def counted(number: int, noun: str) -> str:
@@ -80,15 +82,19 @@ def why_no_sass(document: Document, allocation: Allocation) -> str:
         return document.why_no_toolchain
     if build is None:
         if (culprit := _with_errors(document, allocation)) is None:
-            return "ptxas is compiling this function."
+            return _COMPILING
         return f"There is no SASS until the errors in {culprit} are fixed."
     if build.output.failure:
         return build.output.failure
     if not (build.output.assembly and build.output.assembly.cubin):
         return "There is no SASS, because ptxas rejects this function."
     if build.output.listings is None:
-        return "nvdisasm is disassembling this function."
+        return _DISASSEMBLING
     return "This function has no SASS of its own: ptxas inlined it into its callers."
+
+
+def is_sass_coming(document: Document, allocation: Allocation) -> bool:
+    return why_no_sass(document, allocation) in (_COMPILING, _DISASSEMBLING)
 
 
 def _with_errors(document: Document, allocation: Allocation) -> str | None:

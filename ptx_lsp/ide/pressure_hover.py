@@ -82,10 +82,7 @@ def _live_rows(found: LiveSet) -> Iterator[str]:
         yield f"- and {counted(len(found.predicates.names), 'predicate')}: {code(found.predicates.listed)}"
     if found.idle.names:
         yield ""
-        yield (
-            f"Carried through the loop at line {found.loop_line} but not used in it "
-            f"({counted(found.idle.registers, 'register')}): {code(found.idle.listed)}"
-        )
+        yield f"{found.idle_heading}: {code(found.idle.listed)}"
 
 
 def _cost(register: Register) -> str:

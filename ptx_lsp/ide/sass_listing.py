@@ -44,11 +44,8 @@ def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = Fa
             if quoting and statement and statement is not quoted:
                 quoted = statement
                 rows.append(Row(f"// {statement.line + 1}: {_quote(statement)}"))
-            text = f"/*{each.address:04x}*/  {each.text} ;"
-            note = ", ".join(notes(each, build.variant.arch, parameters))
-            rows.append(
-                Row(f"{text:{_NOTE_COLUMN}} // {note}" if note else text, statement and statement.line + 1)
-            )
+            text = format_instruction(each, build.variant.arch, parameters)
+            rows.append(Row(text, statement and statement.line + 1))
         yield
     return rows
 
@@ -57,7 +54,13 @@ def source_of(build: Build, instruction: Instruction) -> Statement | None:
     return build.slice.statement_on(instruction.line) if instruction.is_attributed else None
 
 
-def notes(instruction: Instruction, arch: str, parameters: Sequence[Parameter]) -> Iterator[str]:
+def format_instruction(instruction: Instruction, arch: str, parameters: Sequence[Parameter]) -> str:
+    text = f"/*{instruction.address:04x}*/  {instruction.text} ;"
+    note = ", ".join(_notes(instruction, arch, parameters))
+    return f"{text:{_NOTE_COLUMN}} // {note}" if note else text
+
+
+def _notes(instruction: Instruction, arch: str, parameters: Sequence[Parameter]) -> Iterator[str]:
     """Spills, and what the constant bank holds."""
     if spill := spill_note(instruction):
         yield spill

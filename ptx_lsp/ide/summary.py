@@ -22,14 +22,20 @@ class Fact(NamedTuple):
 
 
 def summary_section(document: Document, unit: Unit) -> str:
-    main, *others = allocations(document, unit)
+    main = allocations(document, unit)[0]
     heading = f"**{escape(phrases.headline(main))}**{phrases.DOT}{escape(phrases.provenance(main))}"
-    found = [
+    rows = (f"- {escape(label)}: {escape(text)}" for label, text in all_facts(document, unit))
+    return "\n".join([heading, "", *rows])
+
+
+def all_facts(document: Document, unit: Unit) -> list[Fact]:
+    """Those of the main variant, and a line for each of the others."""
+    main, *others = allocations(document, unit)
+    return [
         *facts(main),
         *(Fact(phrases.variant(other.variant), phrases.headline(other)) for other in others),
         *(Fact("Note", text) for text in phrases.unusable_architectures(document)),
     ]
-    return "\n".join([heading, "", *(f"- {escape(label)}: {escape(text)}" for label, text in found)])
 
 
 def facts(allocation: Allocation) -> list[Fact]:

@@ -5,6 +5,7 @@ from lsprotocol import types
 from ptx_lsp.ide import markdown
 from ptx_lsp.ide.actions import quick_fixes
 from ptx_lsp.ide.hover import hover
+from ptx_lsp.server.commands import command_actions
 from ptx_lsp.server.convert import Json
 from ptx_lsp.server.features import Context, Features
 from ptx_lsp.work import Work
@@ -12,7 +13,7 @@ from ptx_lsp.work import Work
 
 def register(features: Features) -> None:
     features.request(types.TEXT_DOCUMENT_HOVER)(_hover)
-    kinds = [types.CodeActionKind.QuickFix]
+    kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
     features.request(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(kinds))(_code_actions)
 
 
@@ -34,6 +35,10 @@ def _hover(context: Context, params: types.HoverParams) -> Work[types.Hover | No
 
 
 def _code_actions(context: Context, params: types.CodeActionParams) -> list[Json]:
+    return [*_quick_fixes(context, params), *command_actions(context, params)]
+
+
+def _quick_fixes(context: Context, params: types.CodeActionParams) -> list[Json]:
     wire, only = context.wire, params.context.only
     if only and types.CodeActionKind.QuickFix not in only:
         return []

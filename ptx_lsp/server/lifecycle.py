@@ -61,6 +61,8 @@ def register(features: Features) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
+        if session := workspace.sessions.get(params.text_document.uri):
+            session.saved()
         workspace.reload()  # For clients that do not watch the project file.
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)

@@ -22,6 +22,7 @@ from collections.abc import Coroutine
 from typing import Any, Protocol, TypeVar, cast
 
 from ptx_lsp.checks.engine import check_build, check_flow, check_text
+from ptx_lsp.document.allocations import remember_as_saved
 from ptx_lsp.document.compiler import Compiler, Depth, Job
 from ptx_lsp.document.document import Document
 from ptx_lsp.document.units import Unit
@@ -63,6 +64,7 @@ class Session:
         self._compilation: asyncio.Task[None] | None = None
         self._job: tuple[Job, asyncio.Task[None]] | None = None
         self._is_compiling = False
+        self._saved_version = version
         self._due: set[Unit] = set()
         """Units whose third stage has to run again."""
 
@@ -81,6 +83,14 @@ class Session:
     def reconfigured(self) -> None:
         self._kill_job()
         self.changed()
+
+    def saved(self) -> None:
+        """From now on, changes in the counts are relative to this text."""
+        self._saved_version = self.version
+        for unit in self.document.units.values():
+            unit.saved = {}
+        self._due.update(self.document.units.values())
+        self._report()
 
     def attend(self, position: Position) -> None:
         """The user is looking here, so its SASS is wanted next."""
@@ -187,6 +197,8 @@ class Session:
         document, variants = self.document, self.document.variants
         self._due &= set(document.units.values())
         for unit in [unit for unit in self._due if unit.analysed]:
+            if self.version == self._saved_version:
+                remember_as_saved(document, unit)
             is_built = all(any(document.builds_of(unit, variant)) for variant in variants)
             if is_built or unit.has_errors or not self._is_compiling:
                 check_build(document, unit)

@@ -1,0 +1,100 @@
+"""`ptx-lsp sass`."""
+
+import argparse
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from ptx_lsp.checks.batch import analyse
+from ptx_lsp.cli.functions import chosen_units, first_error
+from ptx_lsp.cli.inputs import Input, run_on_files
+from ptx_lsp.cli.status import CLEAN, COULD_NOT_RUN, FAILED, CommandError, complain, printable
+from ptx_lsp.document.allocations import Allocation, allocations
+from ptx_lsp.document.compiler import Depth
+from ptx_lsp.document.document import Document
+from ptx_lsp.ide import phrases
+from ptx_lsp.ide.demangling import short_name
+from ptx_lsp.ide.line_sass import sass_by_line
+from ptx_lsp.ide.sass_listing import format_instruction, listing_rows, parameters_of
+from ptx_lsp.work import finish
+
+_GUTTER = 6
+
+
+class Line(NamedTuple):
+    text: str
+    style: str = ""
+
+
+class Printout(NamedTuple):
+    lines: list[Line]
+    error: str | None
+    is_complete: bool
+
+
+def run(options: argparse.Namespace) -> int:
+    outcome = run_on_files(options, functools.partial(_printout, options))
+    _print([line for printout in outcome.results for line in printout.lines])
+    errors = [printout.error for printout in outcome.results if printout.error]
+    for error in errors:
+        complain(error)
+    if not (outcome.is_complete and all(printout.is_complete for printout in outcome.results)):
+        return COULD_NOT_RUN
+    return FAILED if errors else CLEAN
+
+
+def _printout(options: argparse.Namespace, given: Input) -> Printout:
+    document = given.document()
+    problems = analyse(document, Depth.SASS)
+    error = first_error(document, given.path)
+    if document.toolchain is None and not error:
+        raise CommandError(document.why_no_toolchain)
+    units = chosen_units(document, options.function)
+    if not units and not error:
+        wanted = f" whose name contains `{options.function}`" if options.function else ""
+        raise CommandError(f"{given.path} has no function{wanted}")
+    given.problems.extend([*problems, *phrases.unusable_architectures(document)])
+    found = [allocation for unit in units for allocation in allocations(document, unit)]
+    lines = [line for each in found for line in (*_function(document, each, options.listing), Line(""))]
+    has_failed = any(each.build and each.build.output.failure for each in found)
+    return Printout(lines[:-1], error, not has_failed)
+
+
+def _function(document: Document, allocation: Allocation, as_listing: bool) -> Iterator[Line]:
+    name, listing = short_name(allocation.function.name), allocation.listing
+    if as_listing and listing:
+        rows = finish(listing_rows(allocation, listing, quoting=True))
+        yield from (Line(row.text, "dim" if row.text.startswith("//") else "") for row in rows)
+        return
+    heading = phrases.DOT.join((phrases.headline(allocation), phrases.provenance(allocation)))
+    yield Line(f"// {name}: {heading}", "bold")
+    if as_listing or not (allocation.build and allocation.build.output.listings):
+        yield Line(f"// {phrases.why_no_sass(document, allocation)}", "yellow")
+    else:
+        yield from _interleaved(document, allocation)
+
+
+def _interleaved(document: Document, allocation: Allocation) -> Iterator[Line]:
+    assert allocation.build
+    function, arch = allocation.function, allocation.variant.arch
+    host, by_line = sass_by_line(allocation.build, function)
+    parameters = parameters_of(host)
+    if host is not function:
+        yield Line(f"// as compiled into {short_name(host.name)}", "bold")
+    for line in range(function.line, function.end_line + 1):
+        yield Line(f"{line + 1:{_GUTTER}}  {document.buffer.line(line).expandtabs(4)}".rstrip())
+        for each in by_line.get(line, ()):
+            text = f"{'':{_GUTTER}}  >     {format_instruction(each, arch, parameters)}"
+            yield Line(text, "red" if each.spill_bytes else "cyan")
+
+
+def _print(lines: list[Line]) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    for text, style in lines:
+        if console.is_terminal and style:
+            console.print(Text(printable(text), style))
+        else:
+            print(printable(text))

@@ -1,0 +1,36 @@
+"""The line for a status bar, and the choices for an architecture picker."""
+
+from bisect import bisect_right
+from operator import attrgetter
+from typing import NamedTuple
+
+from ptx_lsp.document.allocations import allocations
+from ptx_lsp.document.document import Document
+from ptx_lsp.document.units import Unit
+from ptx_lsp.ide import phrases
+from ptx_lsp.ide.demangling import short_name
+from ptx_lsp.ide.summary import all_facts
+from ptx_lsp.isa.hardware import MULTIPROCESSORS
+
+
+class Status(NamedTuple):
+    text: str
+    tooltip: str
+
+
+def status(document: Document, unit: Unit, line: int) -> Status:
+    main, parts = allocations(document, unit)[0], []
+    if unit.measures:
+        pressure = unit.measures.pressure
+        index = bisect_right(pressure.statements, line, key=attrgetter("line")) - 1
+        parts.append(f"{pressure.registers[index] if index >= 0 else 0} live")
+    heading = f"{short_name(unit.function.name)} on {phrases.provenance(main)}"
+    facts = (f"{label}: {text}" for label, text in all_facts(document, unit))
+    return Status(phrases.DOT.join([phrases.headline(main), *parts]), "\n".join([heading, *facts]))
+
+
+def architectures(document: Document) -> list[str]:
+    """Those that the document can be compiled for, oldest first."""
+    toolchain = document.toolchain
+    known = toolchain.architectures if toolchain else [f"sm_{number}" for number in MULTIPROCESSORS]
+    return list(dict.fromkeys(filter(None, map(document.usable_as, known))))

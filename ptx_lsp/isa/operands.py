@@ -176,6 +176,8 @@ class OperandCheck:
         for item in vector.items:
             if item.kind is Kind.SINK and parameter.role is Role.READ and Kind.SINK not in parameter.kinds:
                 return self.wrong_kind(item, "values to read")
+            if item.kind is Kind.SPECIAL and parameter.role is not Role.READ:
+                return self.special(parameter, item)
             is_constant = item.kind in (Kind.INTEGER, Kind.FLOAT)
             if (is_constant and item.kind not in parameter.kinds) or item.items or item.lanes > 1:
                 return self.wrong_kind(item, "a vector of registers")
@@ -226,6 +228,7 @@ class OperandCheck:
         if (
             base.lanes > 1
             or base.selector
+            or base.type == ".b128"
             or not (types.is_integer(base.type) or types.is_untyped(base.type))
         ):
             return self.mismatch(base, f"is {_kind_of(base)}", "an address in an integer register")

@@ -47,6 +47,8 @@ class Argument:
     """`.x`, `.b0` or `.h10` after a name, `.unified` after an address. A vector's component has one lane."""
     items: Sequence["Argument"] = ()
     """The parts of a vector, pair, list or address. An address starts with its base."""
+    is_component: bool = False
+    """The selector picks one lane of a vector."""
 
     @property
     def text(self) -> str:

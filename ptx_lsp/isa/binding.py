@@ -30,6 +30,7 @@ class Binding:
 def bind(form: Form, modifiers: Sequence[str], platform: Platform) -> Binding:
     filled: dict[str, str] = {}
     strays: list[int] = []
+    ignored: list[int] = []
     reached: dict[str | None, int] = {}
     for at, modifier in enumerate(modifiers):
         for index in form.places.get(modifier, ()):
@@ -41,12 +42,14 @@ def bind(form: Form, modifiers: Sequence[str], platform: Platform) -> Binding:
                 reached[slot.sequence] = index
                 break
         else:
-            if not _is_ignored(form, modifier, modifiers[:at]):
-                strays.append(at)
+            (ignored if _is_ignored(form, modifier, modifiers[:at]) else strays).append(at)
 
     begun = {slot.group for slot in form.slots if slot.group is not None and slot.name in filled}
     missing = [s for s in form.slots if s.name not in filled and (not s.optional or s.group in begun)]
     context = Context(form.instruction.name, modifiers, filled, platform)
+    if any(slot.sequence == "type" for slot in missing):
+        # A type beside an empty place for one was meant to fill it.
+        strays = sorted(strays + [at for at in ignored if modifiers[at] in TYPES])
     if strays or missing:
         return Binding(form, context, strays, missing, [], [])
     clauses = in_force(form.clauses, context)
@@ -78,7 +81,16 @@ def nearest_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) 
     return [binding for binding, distance in zip(bindings, distances, strict=True) if distance == least]
 
 
-def _distance(binding: Binding, modifiers: Sequence[str]) -> tuple[int, int, bool]:
-    """A stray modifier beside an empty slot is one change. The types say most about what was meant."""
+def _distance(binding: Binding, modifiers: Sequence[str]) -> tuple[int, ...]:
+    """A stray modifier beside an empty slot is one change. The name says most, and then the types."""
     changes = max(len(binding.strays), len(binding.missing), bool(binding.broken))
-    return changes, sum(modifiers[at] in TYPES for at in binding.strays), binding.form.hidden
+    strays = [modifiers[at] for at in binding.strays]
+    renamed = any(s.position is not None and set(s.choices).isdisjoint(modifiers) for s in binding.missing)
+    foreign = sum(stray not in binding.form.places for stray in strays)
+    return (
+        changes,
+        renamed and bool(strays),
+        sum(stray in TYPES for stray in strays),
+        binding.form.hidden,
+        foreign,
+    )

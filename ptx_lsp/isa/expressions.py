@@ -12,7 +12,7 @@ from typing import Any
 
 from ptx_lsp.isa.arguments import Argument, Kind
 from ptx_lsp.isa.targets import Platform, parse_version, target
-from ptx_lsp.isa.types import bits
+from ptx_lsp.isa.types import TYPES, bits
 
 
 class Undecided(Exception):
@@ -64,6 +64,11 @@ def _extent(axis: str) -> Evaluate:
     return lambda context: int(_known(re.search(rf"{axis}(\d+)", context.slots.get("shape", "")))[1])
 
 
+def _spare_type(context: Context) -> int:
+    written = [modifier for modifier in context.modifiers if modifier in TYPES]
+    return next((place for place, name in enumerate(written, 1) if name not in context.slots.values()), 0)
+
+
 def _of_operand(read: Callable[[Argument], Any], absent: Any = "") -> Callable[[Any], Any]:
     def function(operand: Any) -> Any:
         if not operand:
@@ -109,6 +114,7 @@ _VARIABLES: dict[str, Evaluate] = {
     "version": lambda context: _known(context.platform.version),
     "target": lambda context: _known(context.platform.target).number,
     "address_size": lambda context: _known(context.platform.address_size),
+    "spare_type": _spare_type,
     **{axis: _extent(axis) for axis in "mnk"},
 }
 _OPTIONS = ("texmode_independent", "texmode_unified", "map_f64_to_f32", "debug")

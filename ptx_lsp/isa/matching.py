@@ -13,8 +13,9 @@ from ptx_lsp.isa.binding import Binding, clean_bindings, nearest_bindings
 from ptx_lsp.isa.clauses import availability_problems, explain, in_force, is_broken, is_met, unmet_need
 from ptx_lsp.isa.expressions import Context
 from ptx_lsp.isa.forms import Availability, Clause, Form, Role, Shape
-from ptx_lsp.isa.operands import OperandCheck, assignments
-from ptx_lsp.isa.parameters import Parameter, resolve
+from ptx_lsp.isa.inspection import Inspection
+from ptx_lsp.isa.operands import assignments, check_operands
+from ptx_lsp.isa.parameters import Parameter, refine, resolve
 from ptx_lsp.isa.problems import Problem, either
 from ptx_lsp.isa.special import special_register
 from ptx_lsp.isa.targets import NEWEST_VERSION, Platform
@@ -90,32 +91,34 @@ def _candidate(binding: Binding, clauses: Sequence[Clause], problems: Sequence[P
 def _attempt(
     candidate: Candidate, parameters: Sequence[Parameter], arguments: Sequence[Argument], mnemonic: str
 ) -> tuple[tuple[int, ...], Match]:
-    """The match under one choice of form and optional operands, and how far it is from fitting."""
-    form, context = candidate.binding.form, candidate.binding.context
-    check = OperandCheck(mnemonic)
-    faults = check.run(parameters, arguments)
-    problems, traits = candidate.problems, candidate.traits
-    if form.interdependent or form.operand_clauses:
-        context = replace(context, operands=check.given)
+    """How far one choice of form and optional operands is from fitting, and the match under it."""
+    binding, problems, traits = candidate.binding, candidate.problems, candidate.traits
+    form, context = binding.form, binding.context
+    check = Inspection(mnemonic)
+    faults = check_operands(check, parameters, arguments)
     if form.interdependent:
-        resolved = {parameter.name: parameter for parameter in resolve(form.operands, context)}
-        parameters = [resolved.get(parameter.name, parameter) for parameter in parameters]
-        check = OperandCheck(mnemonic)
-        faults = check.run(parameters, arguments)
-    check.depends_on_values |= form.reads_values
-    if form.operand_clauses and candidate.binding.is_clean:
+        parameters = refine(form, parameters, replace(context, operands=check.given))
+        check = Inspection(mnemonic)
+        faults = check_operands(check, parameters, arguments)
+    if form.operand_clauses and binding.is_clean:
+        context = replace(context, operands=check.given)
         clauses = in_force(form.operand_clauses, context)
         faults = faults or [_broken(clause, context) for clause in clauses if is_broken(clause, context)]
         traits = traits.union(*(clause.traits for clause in clauses))
-        problems = tuple(availability_problems([*candidate.binding.clauses, *clauses], context))
+        problems = tuple(availability_problems([*binding.clauses, *clauses], context))
     faults = faults or _special_needs(arguments, check, context.platform)
-    if faults and candidate.binding.is_clean:
+    if faults and binding.is_clean:
         problems = (faults[0],)
-    roles = tuple([parameter.role for parameter in parameters])
     distance = check.misshapen, len(faults), sum(p.code != "deprecated" for p in problems), len(problems)
-    name = form.instruction.name
     return distance, Match(
-        form, name, context.slots, roles, tuple(parameters), traits, problems, check.depends_on_values
+        form=form,
+        name=form.instruction.name,
+        slots=context.slots,
+        roles=tuple([parameter.role for parameter in parameters]),
+        parameters=tuple(parameters),
+        traits=traits,
+        problems=problems,
+        depends_on_values=check.depends_on_values or form.reads_values,
     )
 
 
@@ -126,7 +129,7 @@ def _broken(clause: Clause, context: Context) -> Problem:
     return Problem(clause.code or "operand-type", message, argument)
 
 
-def _special_needs(arguments: Sequence[Argument], check: OperandCheck, platform: Platform) -> list[Problem]:
+def _special_needs(arguments: Sequence[Argument], check: Inspection, platform: Platform) -> list[Problem]:
     for argument in arguments:
         if argument.items and (problems := _special_needs(argument.items, check, platform)):
             return problems

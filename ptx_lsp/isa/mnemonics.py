@@ -1,7 +1,6 @@
 """Says what is wrong with a mnemonic that no form takes, and what would mend it."""
 
 import difflib
-import os.path
 from collections.abc import Iterable, Sequence
 
 from ptx_lsp.isa import catalogue
@@ -163,13 +162,13 @@ def _instead(nearest: Sequence[Binding], fitting: Sequence[str]) -> str:
 
 
 def _similar(word: str, known: Iterable[str]) -> tuple[str, ...]:
-    """Up to three near spellings. Swapped letters and a shared start count for more than difflib gives them."""
+    """Up to three near spellings. difflib alone underrates swapped letters and a shared start."""
     word, by_lowercase = word.lower(), {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(word, by_lowercase, 12, 0.65)
 
-    def likeness(other: str) -> tuple[bool, float, int]:
+    def likeness(other: str) -> tuple[bool, float, bool]:
         ratio = difflib.SequenceMatcher(None, other, word).ratio()
-        return sorted(other) == sorted(word), ratio, len(os.path.commonprefix([other, word]))
+        return sorted(other) == sorted(word), ratio, other[:2] == word[:2]
 
     return tuple(by_lowercase[found] for found in sorted(close, key=likeness, reverse=True)[:3])
 

@@ -1,11 +1,12 @@
 """What an operand must be, once the modifiers of an instruction are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ptx_lsp.isa.arguments import Kind
 from ptx_lsp.isa.expressions import Context, Expression, Undecided
-from ptx_lsp.isa.forms import Operand, Role, Shape
+from ptx_lsp.isa.forms import Form, Operand, Role, Shape
 
 VALUE_KINDS = frozenset([Kind.REGISTER, Kind.INTEGER, Kind.FLOAT])
 _WRITABLE_KINDS = frozenset([Kind.REGISTER])
@@ -77,6 +78,12 @@ class Parameter:
 def resolve(operands: tuple[Operand, ...], context: Context) -> tuple[Parameter, ...]:
     """The parameters of the operands that these modifiers call for or allow."""
     return tuple(filter(None, (_resolve(operand, context) for operand in operands)))
+
+
+def refine(form: Form, parameters: Sequence[Parameter], context: Context) -> list[Parameter]:
+    """The same parameters, worked out again now that the context has the operands."""
+    resolved = {parameter.name: parameter for parameter in resolve(form.operands, context)}
+    return [resolved.get(parameter.name, parameter) for parameter in parameters]
 
 
 def _resolve(operand: Operand, context: Context) -> Parameter | None:

@@ -67,6 +67,15 @@ def integer_fits(wanted: str) -> bool:
     return is_untyped(wanted) or is_integer(wanted) or wanted == ".pred"
 
 
+def has_constants(wanted: str) -> bool:
+    """Half-precision and packed types have no constants: their values come in registers."""
+    return integer_fits(wanted) or wanted in (".f32", ".f64")
+
+
+def holds_address(declared: str) -> bool:
+    return (is_integer(declared) or is_untyped(declared)) and bits(declared) <= 64
+
+
 def float_fits(written: str, wanted: str) -> bool:
     """`written` is `.f32` for a `0f...` constant and `.f64` for any other."""
     return wanted in (".f32", ".f64") or (is_untyped(wanted) and bits(wanted) == bits(written))

@@ -117,7 +117,7 @@ def _name(node: nodes.Name, source: Filled) -> Operand:
     elif isinstance(symbol, Routine):
         result.kind = Kind.KERNEL if symbol.is_kernel else Kind.FUNCTION
     if result.lanes > 1 and node.selector in COMPONENTS:
-        result.lanes = 1
+        result.lanes, result.is_component = 1, True
     if node.offset:
         offset = _constant(node.offset, source)
         result.offset = offset.value if isinstance(offset.value, int) else 0

@@ -10,8 +10,9 @@ from ptx_lsp.isa.binding import bind
 from ptx_lsp.isa.clauses import availability_problems
 from ptx_lsp.isa.expressions import Context
 from ptx_lsp.isa.forms import Form
+from ptx_lsp.isa.inspection import Inspection
 from ptx_lsp.isa.matching import match
-from ptx_lsp.isa.operands import name_arguments
+from ptx_lsp.isa.operands import assignments, check_operands
 from ptx_lsp.isa.parameters import resolve
 from ptx_lsp.isa.problems import Problem
 from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, targets
@@ -85,7 +86,9 @@ def draw_arguments(form: Form, context: Context, draw: random.Random) -> list[Ar
     parameters = resolve(form.operands, context)
     arguments = fitting_all(parameters, random.Random(seed))
     if form.interdependent:
-        context = replace(context, operands=name_arguments(parameters, arguments))
+        check = Inspection("")
+        check_operands(check, next(assignments(parameters, len(arguments))), arguments)
+        context = replace(context, operands=check.given)
         arguments = fitting_all(resolve(form.operands, context), random.Random(seed))
     return arguments
 

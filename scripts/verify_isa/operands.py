@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ptx_lsp.isa import types
 from ptx_lsp.isa.arguments import Argument, Kind
 from ptx_lsp.isa.forms import Shape
+from ptx_lsp.isa.operands import COMPOSITE_KINDS
 from ptx_lsp.isa.parameters import Parameter
 from ptx_lsp.isa.special import special_register
 from scripts.verify_isa.module import OPAQUE, VECTORS
@@ -44,7 +45,10 @@ def variable(space: str) -> Written:
 def special(name: str, component: str = "") -> Written:
     found = special_register(name)
     assert found
-    return Written(Kind.SPECIAL, found.type, 1 if component else found.lanes, selector=component, name=name)
+    lanes = 1 if component else found.lanes
+    return Written(
+        Kind.SPECIAL, found.type, lanes, selector=component, is_component=bool(component), name=name
+    )
 
 
 def group(kind: Kind, items: Sequence[Argument]) -> Written:
@@ -75,6 +79,7 @@ ASSORTMENT = (
     replace(register(".pred"), prefix="!"),
     replace(register(".s32"), prefix="-"),
     replace(register(".b32"), selector=".b0"),
+    replace(register(".b32"), selector=".x"),
     *(Written(Kind.REGISTER, element, lanes, name=name) for name, (element, lanes) in VECTORS.items()),
     group(Kind.VECTOR, [register(".b32")]),
     group(Kind.VECTOR, [register(".b32"), register(".b32", 1)]),
@@ -94,7 +99,7 @@ def _fitting(parameter: Parameter, draw: random.Random) -> Argument:
     if parameter.parts:
         parts = [p for p in parameter.parts if not p.optional or draw.random() < 0.5]
         items = [_base(p, draw) if p.shape is Shape.ADDRESS else _fitting(p, draw) for p in parts]
-        kind = {Shape.PAIR: Kind.PAIR, Shape.TUPLE: Kind.VECTOR}.get(parameter.shape, Kind.ADDRESS)
+        kind = COMPOSITE_KINDS[parameter.shape]
         return items[0] if kind is Kind.PAIR and len(items) == 1 else group(kind, items)
     length = draw.choice(parameter.lengths or [1])
     if length == 1 and not (parameter.braces and parameter.lengths):

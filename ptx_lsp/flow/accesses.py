@@ -6,6 +6,9 @@ from ptx_lsp.flow.body import Body
 from ptx_lsp.semantics.symbols import Register
 from ptx_lsp.work import Work, batches
 
+CARRY = Register("CC.CF", None, "carry", ".pred", 0)
+"""The carry flag, which is listed like a register."""
+
 
 @dataclass(frozen=True, slots=True)
 class Accesses:
@@ -19,10 +22,15 @@ class Accesses:
 def accesses(body: Body) -> Work[Accesses]:
     found = Accesses([], [], {}, {})
     reads, writes, writers, readers = found.reads, found.writes, found.writers, found.readers
+    carries = body.has("addc", "subc", "madc")
     for batch in batches(body.instructions, 64):
         for index, instruction in enumerate(batch, len(reads)):
             reads.append(read := instruction.registers_read)
             writes.append(written := instruction.registers_written)
+            if carries and "carry-in" in instruction.traits:
+                read.append(CARRY)
+            if carries and "carry-out" in instruction.traits:
+                written.append(CARRY)
             for register in read:
                 readers.setdefault(register, []).append(index)
             for register in written:

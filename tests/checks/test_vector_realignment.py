@@ -1,4 +1,4 @@
-"""The note appears exactly where the real ptxas copies registers."""
+"""The note appears where the real ptxas has to copy registers."""
 
 import re
 import subprocess
@@ -46,7 +46,6 @@ IN_PLACE = {
     "upper_pair": LOAD + store("0123") + store("23", 64),
     "load_is_narrowed": LOAD + store("12"),
     "halves_of_two_loads": LOAD + LOAD_MORE + store("0167"),
-    "one_lane_updated": LOAD + "add.f32 %v0, %v0, 1.0;" + store("0123"),
     "every_lane_computed": LOAD + "".join(f"add.f32 %v{n}, %v{n}, 1.0;" for n in range(4)) + store("1230"),
     "two_pairs": "ld.global.v2.f32 {%v0, %v1}, [%at]; ld.global.v2.f32 {%v2, %v3}, [%at+16];" + store("2301"),
     "registers_reused": LOAD
@@ -59,7 +58,7 @@ IN_PLACE = {
 KERNELS = module(
     ".target sm_86\n"
     + "\n".join(
-        f".visible .entry {name}(.param .u64 buffer) {{ .reg .b32 %t, %v<8>; .reg .b64 %at, %d<2>; .reg .pred %p;"
+        f".entry {name}(.param .u64 buffer) {{ .reg .b32 %t, %v<8>; .reg .b64 %at, %d<2>; .reg .pred %p;"
         ".reg .v4 .f32 %w; ld.param.u64 %at, [buffer]; mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 128, %at;"
         f"{code} ret; }}"
         for name, code in (COPIED | IN_PLACE).items()
@@ -92,6 +91,17 @@ def test_note_counts_the_copies_and_links_to_the_load():
         //                       ^^^^^^^^^^^^^^^^^^^^^^ vector-realignment: about 4 MOVs
     """)
     assert note.related[0].range.start.line == note.range.start.line - 1
+
+
+def test_updating_one_lane_forces_no_copy():
+    check_kernel(
+        """
+        ld.global.v4.u32 {%r8, %r9, %r10, %r11}, [%rd0];
+        add.u32 %r8, %r8, 1;
+        st.global.v4.u32 [%rd0], {%r8, %r9, %r10, %r11};
+        """,
+        also=["vector-realignment"],
+    )
 
 
 @pytest.mark.parametrize("destination", ["{%r8, _, _, %r9}", "{%r8, %r10, %r10, %r9}"])

@@ -1,0 +1,80 @@
+"""mbarriers that expect another number of bytes than the copies bring."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.traffic import Act, Traffic, traffic, traffic_of
+from ptx_lsp.flow.values import WARP, arrivals, each_thread
+from ptx_lsp.work import Work
+
+_LAUNCHES = 3
+_COUNTED = (Act.EXPECT, Act.BULK_LOAD)
+
+
+class Imbalance(NamedTuple):
+    expect: int | None
+    copy: int
+    expected: int
+    copied: int
+    """Both by all the threads of the CTA, in one run of the kernel."""
+    expectations: int
+
+
+@dataclass(slots=True)
+class _Account:
+    expected: int = 0
+    copied: int = 0
+    expect: int | None = None
+    copy: int | None = None
+    expectations: int = 0
+
+
+def imbalances(body: Body) -> Work[list[Imbalance]]:
+    """Only those that show in every trial launch which uses the mbarrier."""
+    if not (body.function.is_kernel and body.has("cp") and body.has("mbarrier")):
+        return []
+    moves = yield from body.need(traffic)
+    counted = moves.having(*_COUNTED)
+    if moves.having(Act.COMPLETE, Act.CALL) or any("size" not in moves.probes[i].operands for i in counted):
+        return []
+    threads = yield from _taking_part(body, counted)
+    moves = yield from traffic_of(body, {index: moves.probes[index] for index in counted})
+    found: dict[int, Imbalance | None] = {}
+    for seed in range(_LAUNCHES):
+        for mbarrier, account in (yield from _accounts(moves, seed, threads)).items():
+            if account.expected == account.copied or account.copy is None:
+                found[mbarrier] = None
+            else:
+                sums = account.expected, account.copied, account.expectations
+                found.setdefault(mbarrier, Imbalance(account.expect, account.copy, *sums))
+    return list({each.expect: each for each in found.values() if each}.values())
+
+
+def _taking_part(body: Body, counted: list[int]) -> Work[list[int]]:
+    """The threads that may expect or copy; none if that depends on how many there are."""
+    reached, threads = (yield from body.need(arrivals)), 0
+    for index in counted:
+        threads |= (yield from reached.running(index)).mask
+    launch = reached.values.launch
+    return each_thread(threads) if launch.exact or launch.size == 1 or not threads >> WARP else []
+
+
+def _accounts(moves: Traffic, seed: int, threads: list[int]) -> Work[dict[int, _Account]]:
+    """Nothing, unless every thread can be followed to its end."""
+    accounts: dict[int, _Account] = {}
+    for thread in threads:
+        trace = yield from moves.course.run(seed, thread)
+        if not trace.finished:
+            return {}
+        for event in moves.events(trace):
+            if event.mbarrier is None or event.size is None:
+                return {}
+            account = accounts.setdefault(event.mbarrier, _Account())
+            if event.act is Act.EXPECT:
+                account.expected += event.size
+                account.expect, account.expectations = event.at, account.expectations + 1
+            else:
+                account.copied, account.copy = account.copied + event.size, event.at
+            yield
+    return accounts

@@ -1,0 +1,182 @@
+"""Runs trials."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.cfg import Graph, control_flow
+from ptx_lsp.flow.trials.inputs import Guess, Inputs, inputs
+from ptx_lsp.flow.trials.recipes import Moment, Recipes, recipes
+from ptx_lsp.flow.values import Value, Values, values
+from ptx_lsp.semantics.generated import is_generated
+from ptx_lsp.work import Work
+
+_FOR_A_PERSON, _FOR_A_COMPILER = 24_000, 3_000
+"""The steps that all trials of a course may take, beside those for the function's length."""
+_FOR_AN_INSTRUCTION = 3
+_FEWEST_TRIALS = 4
+
+
+class Step(NamedTuple):
+    """A watched instruction that the thread comes to."""
+
+    at: int
+    runs: int | None
+    """Whether its guard holds. If that is unknown, the trace ends here."""
+    numbers: tuple[int | None, ...]
+    lap: int
+    """Its place in `Trace.blocks`."""
+
+
+@dataclass(slots=True)
+class Trace:
+    thread: int
+    steps: list[Step] = field(default_factory=list)
+    blocks: list[int] = field(default_factory=list)
+    guessed: set[int] = field(default_factory=set)
+    """The places in `blocks` whose branch went by a made-up input."""
+    finished: bool = False
+
+
+class _Stop(NamedTuple):
+    at: int
+    guard: Value | None
+    probes: tuple[Value, ...]
+
+
+@dataclass(slots=True)
+class Course:
+    graph: Graph
+    rank: dict[int, int]
+    """Each block's place in reverse postorder, which only a loop goes against."""
+    known: Values
+    inputs: Inputs
+    recipes: Recipes
+    budget: int
+    longest_trial: int
+    stops: dict[int, list[_Stop]] = field(default_factory=dict)
+    merges: dict[int, list[Value]] = field(default_factory=dict)
+    """For each block, the merges that a decision or a probe depends on."""
+
+    @classmethod
+    def of(cls, body: Body, watched: Mapping[int, tuple[Value, ...]]) -> Work["Course"]:
+        graph, known = (yield from body.need(control_flow)), (yield from body.need(values))
+        budget = _FOR_A_COMPILER if is_generated(body.function) else _FOR_A_PERSON
+        length = _FOR_AN_INSTRUCTION * len(body.instructions)
+        made_up, how = (yield from body.need(inputs)), (yield from body.need(recipes))
+        rank = {block: n for n, block in enumerate(graph.order)}
+        course = cls(
+            graph, rank, known, made_up, how, budget + length, budget // _FEWEST_TRIALS + length // 2
+        )
+        wanted = list(known.conditions.values())
+        for index in sorted(watched):
+            stop = _Stop(index, known.guard(index), watched[index])
+            course.stops.setdefault(graph.block_of(index), []).append(stop)
+            wanted += filter(None, (stop.guard, *stop.probes))
+            yield
+        yield from course._find_merges(wanted)
+        return course
+
+    def _find_merges(self, wanted: Iterable[Value]) -> Work[None]:
+        pending, seen = list(wanted), set[Value]()
+        while pending:
+            if (value := pending.pop()) in seen:
+                continue
+            seen.add(value)
+            if value.op == "merge" and isinstance(value.detail, int):
+                self.merges.setdefault(value.detail, []).append(value)
+                pending += self.known.inputs[value].values()
+            else:
+                pending += self.recipes[value].needs
+            if not len(seen) % 16:
+                yield
+
+    def run(self, seed: int, thread: int) -> Work[Trace]:
+        trial = _Trial(self, Moment(seed, thread, 0), Trace(thread), min(self.budget, self.longest_trial))
+        allowed = trial.budget
+        yield from trial.run()
+        self.budget -= allowed - trial.budget
+        return trial.trace
+
+
+@dataclass(slots=True)
+class _Trial:
+    course: Course
+    moment: Moment
+    trace: Trace
+    budget: int
+    merged: dict[Value, int | None] = field(default_factory=dict)
+    numbers: dict[Value, int | None] = field(default_factory=dict)
+    """What has been computed since the thread last went round a loop."""
+
+    def run(self) -> Work[None]:
+        before: int | None = None
+        block: int | None = 0
+        while block is not None and self.budget > 0:
+            merges, sources = self.course.merges.get(block, ()), self.course.known.inputs
+            incoming = yield from self._compute([sources[merge].get(before) for merge in merges])
+            self.merged.update(zip(merges, incoming, strict=True))
+            if before is not None and self.course.rank[block] <= self.course.rank[before]:
+                self.moment = self.moment._replace(laps=self.moment.laps + 1)
+                self.numbers.clear()
+            self.trace.blocks.append(block)
+            if not (yield from self._pass(self.course.stops.get(block, []))):
+                return
+            before, block = block, (yield from self._next(block))
+            self.budget -= 1
+            yield
+
+    def _pass(self, stops: list[_Stop]) -> Work[bool]:
+        steps, lap = self.trace.steps, len(self.trace.blocks) - 1
+        for index, guard, probes in stops:
+            runs = (yield from self._compute([guard]))[0] if guard else 1
+            found = (yield from self._compute(probes)) if runs and probes else ()
+            steps.append(Step(index, runs, found, lap))
+            if runs is None:
+                return False
+            if not len(steps) % 128:
+                yield
+        self.budget -= len(stops) // 2
+        return True
+
+    def _next(self, number: int) -> Work[int | None]:
+        block, condition = self.course.graph.blocks[number], self.course.known.conditions.get(number)
+        taken = (yield from self._compute([condition]))[0] if condition else 1
+        if type(taken) is Guess:
+            self.trace.guessed.add(len(self.trace.blocks) - 1)
+        if taken is None or len(block.successors) > 1 + bool(condition):
+            return None
+        self.trace.finished = bool(taken) and block.exits
+        return None if self.trace.finished else block.successors[0 if taken else -1]
+
+    def _compute(self, wanted: Sequence[Value | None]) -> Work[tuple[int | None, ...]]:
+        numbers, recipes = self.numbers, self.course.recipes
+        pending = [value for value in wanted if value and value not in numbers]
+        while pending:
+            value = pending[-1]
+            if value.op == "merge":
+                numbers[pending.pop()] = self.merged.get(value)
+            elif missing := [each for each in recipes[value].needs if each not in numbers]:
+                pending += missing
+            elif pending.pop() not in numbers:
+                numbers[value] = self._number(value)
+                self.budget -= 1
+                if not self.budget % 128:
+                    yield
+        return tuple([numbers[value] if value else None for value in wanted])
+
+    def _number(self, value: Value) -> int | None:
+        needs, compute, is_source = self.course.recipes[value]
+        arguments = [self.numbers[each] for each in needs]
+        if value.op == "select":
+            # Either choice is the program's own, whatever made it.
+            return None if arguments[0] is None else arguments[1 if arguments[0] else 2]
+        if None in arguments:
+            decides = value.bits == 1 and value.op in ("and", "or") and int(value.op == "or") in arguments
+            return int(value.op == "or") if decides else None
+        try:
+            number = compute(self.moment, *arguments) if is_source else compute(*arguments)
+        except ZeroDivisionError:
+            return None
+        return number if number is None or Guess not in map(type, arguments) else Guess(number)

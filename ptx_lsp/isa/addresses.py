@@ -23,7 +23,7 @@ def check_address(check: Inspection, parameter: Parameter, argument: Argument) -
 
 
 def check_base(check: Inspection, parameter: Parameter, base: Argument) -> Problem | None:
-    if base.kind is Kind.UNKNOWN:
+    if base.kind is Kind.UNKNOWN or (parameter.unchecked and base.type != ".b128"):
         return None
     if base.kind not in parameter.kinds:
         needed = "a register or a variable" if Kind.VARIABLE in parameter.kinds else "a register"

@@ -19,6 +19,7 @@ _FLAGS = {
     **{role.value: ("role", role) for role in Role},
     **{flag: (flag, True) for flag in ("relaxed", "braces", "negatable", "loads", "stores", "pointer")},
     "bare": ("bare", True),
+    "unchecked": ("unchecked", True),
     "any": ("types", ()),
     "generic": ("space", None),
 }

@@ -37,6 +37,8 @@ class Parameter:
     """A vector of one needs its braces too."""
     bare: bool = False
     """An address may come without its brackets, and one value may stand for a vector of any length."""
+    unchecked: bool = False
+    """An address may have any base, of any type and in any state space."""
     layer: int = 0
     """Which element of a vector, from 1, is an integer among coordinates of any type. 0 is none."""
     values: tuple[range, ...] = ()

@@ -67,9 +67,8 @@ def _is_ignored(form: Form, modifier: str, earlier: Sequence[str]) -> bool:
 def clean_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) -> list[Binding]:
     """The forms that take exactly these modifiers."""
     wanted = set(modifiers)
-    possible = (
-        form for form in catalogue.forms(opcode) if form.tolerated.keys() >= wanted - form.places.keys()
-    )
+    named = catalogue.forms_within(opcode, wanted)
+    possible = (form for form in named if wanted - form.places.keys() <= form.tolerated.keys())
     return [binding for form in possible if (binding := bind(form, modifiers, platform)).is_clean]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +16,15 @@ _HEADER = re.compile(r"instruction +(\S+) +(\S+) +(.*)")
 _ENTRY = re.compile(r"^((?:instruction .*\n)+)((?:[ #].*\n|\n)*)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class _Entry:
     instructions: tuple[Instruction, ...]
     body: str
     first_line: int
+
+    @functools.cached_property
+    def name_words(self) -> list[set[str]]:
+        return [{f".{word}" for word in each.name.split(".")[1:]} for each in self.instructions]
 
 
 def instructions() -> tuple[Instruction, ...]:
@@ -35,6 +39,13 @@ def opcodes() -> tuple[str, ...]:
 def forms(opcode: str) -> tuple[Form, ...]:
     """The forms of every instruction whose first word is `opcode`."""
     return _forms(opcode) if opcode in _index() else ()
+
+
+def forms_within(opcode: str, modifiers: Set[str]) -> Iterator[Form]:
+    """The forms whose names have no words but these. The rest of the opcode's entries stay unread."""
+    for entry in _index().get(opcode, ()):
+        if any(words <= modifiers for words in entry.name_words):
+            yield from (form for form in _read(entry) if form.instruction.opcode == opcode)
 
 
 @functools.cache

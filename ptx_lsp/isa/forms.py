@@ -104,7 +104,7 @@ class Clause:
 
     @property
     def mentions(self) -> tuple[str, ...]:
-        return tuple(name for expression in self.expressions for name in expression.mentions)
+        return (self.test.mentions if self.test else ()) + (self.when.mentions if self.when else ())
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -56,7 +56,7 @@ def match(
     if not found:
         return _unknown(opcode, arguments, platform)
     mnemonic = opcode + "".join(modifiers)
-    attempts = []
+    attempts: list[tuple[tuple[int, ...], Match]] = []
     for candidate in found:
         for parameters in assignments(candidate.parameters, len(arguments)):
             distance, attempt = _attempt(candidate, parameters, arguments, mnemonic)

@@ -45,6 +45,13 @@ def test_expressions_name_only_slots_and_operands_that_exist():
                 assert names <= known, (form.origin, expression.text)
 
 
+def test_a_form_cannot_be_written_without_the_words_of_its_name():
+    """The matcher counts on that to leave the other entries of an opcode unread."""
+    for form in FORMS:
+        required = {choice[1:] for slot in form.slots if not slot.optional for choice in slot.choices[:1]}
+        assert set(form.instruction.name.split(".")[1:]) <= required, form.origin
+
+
 def test_traits_are_the_documented_ones():
     clauses = [clause for form in FORMS for clause in (*form.clauses, *form.operand_clauses)]
     assert {trait for clause in clauses for trait in clause.traits} == TRAITS

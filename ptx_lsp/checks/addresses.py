@@ -1,8 +1,12 @@
 """How messages speak of memory accesses."""
 
 from ptx_lsp.findings import Related
-from ptx_lsp.flow.values import Access
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.values import Access, Value
+from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.symbols import Variable
+
+_LONGEST_TRAIL = 64
 
 
 def described(access: Access) -> str:
@@ -19,6 +23,11 @@ def described(access: Access) -> str:
     return f"{parameter.size}-byte {noun}" if parameter.size else noun
 
 
+def base_name(operand: Operand) -> str:
+    """`%rd1` for `[%rd1+8]`."""
+    return (operand.items[0] if operand.items else operand).name_span.text
+
+
 def counted_bytes(count: int) -> str:
     return "1 byte" if count == 1 else f"{count:,} bytes"
 
@@ -27,3 +36,15 @@ def declaration_of(variable: Variable | None) -> tuple[Related, ...]:
     if variable is None or variable.declared is None:
         return ()
     return (Related(variable.declared, f"`{variable.name}` is declared here"),)
+
+
+def origin_of(body: Body, address: Value) -> tuple[Related, ...]:
+    """The instruction that last decided what kind of address this is."""
+    for _ in range(_LONGEST_TRAIL):
+        earlier = next((each for each in address.arguments if each.pointer), None)
+        if address.op.startswith("cvta") and address.index is not None:
+            return (Related(body.instructions[address.index].span, "the address is converted here"),)
+        if earlier is None:
+            break
+        address = earlier
+    return declaration_of(address.pointer.variable if address.pointer else None)

@@ -19,10 +19,13 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
+from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.source.spans import Span
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
+_DYNAMIC_SHARED_ALIGNMENT = 16
+"""ptxas rounds the static shared memory up to this, whatever the `.extern` array declares."""
 _REMEMBERED = 4
 """How many earlier accesses through one pointer are compared with a new one."""
 
@@ -37,7 +40,8 @@ def misaligned_access(body: Body) -> Iterator[Finding | None]:
     ptxas does not check this, and the GPU stops the kernel with "misaligned address". A vector counts
     as a whole, so `.v4.b32` needs 16 bytes. The rule follows `.align`, constant offsets, arithmetic on
     `%tid` and the strides of loops. Of a pointer that the kernel is given it assumes nothing, but it
-    finds two accesses through it that cannot both be aligned.
+    finds two accesses through it that cannot both be aligned. Where a compiler's shared array
+    lacks the `.align` but its neighbours' sizes make up for that, it is only a note.
 
     Wrong:
         .shared .align 16 .b8 tile[256];
@@ -128,12 +132,39 @@ def _not_guaranteed(body: Body, access: Access, form: Linear, alignment: int) ->
     variable = access.variable
     if not variable or list(form.terms) != [access.base] or variable in (yield from body.need(_inspected)):
         return None
+    is_well_placed = form.offset == 0 and (yield from _is_well_placed(body, variable, alignment))
+    if is_well_placed and variable.size is None:
+        return None
     message = (
         f"this {described(access)} needs {_boundary(alignment)}, but `{variable.name}` is only "
         f".align {variable.align}: it faults unless ptxas happens to place it well"
     )
     fixes = _raising(variable, alignment) if form.offset == 0 else ()
-    return Finding(access.operand.span, message, declaration_of(variable), fixes, cause=(variable, alignment))
+    # CUDA code casts its arrays like this all the time, and works for as long as their sizes stay round.
+    severity = Severity.INFORMATION if is_well_placed and is_generated(body.function) else None
+    return Finding(
+        access.operand.span, message, declaration_of(variable), fixes, severity, (variable, alignment)
+    )
+
+
+def _is_well_placed(body: Body, variable: Variable, alignment: int) -> Work[bool]:
+    """Whether the other shared variables leave it aligned, in whatever order ptxas puts them."""
+    if variable.space != ".shared":
+        return False
+    if variable.size is None and alignment <= _DYNAMIC_SHARED_ALIGNMENT:
+        return True
+    others = (yield from body.need(_shared_variables)) - {variable}
+    return all((other.size or 0) % alignment == 0 for other in others)
+
+
+def _shared_variables(body: Body) -> Work[set[Variable]]:
+    found: set[Variable] = set()
+    for batch in batches(body.instructions):
+        found.update(
+            s for each in batch for s in each.symbols if type(s) is Variable and s.space == ".shared"
+        )
+        yield
+    return found
 
 
 def _inspected(body: Body) -> Work[set[object]]:

@@ -52,9 +52,7 @@ def _pointer(value: Value) -> Pointer | None:
     if value.op == "select":
         return common_pointer(value.arguments[1].pointer, last.pointer)
     if value.op in ("cvt.u", "cvt.s"):
-        # The low half of a generic address is no longer one, and may well serve as an offset.
-        is_cut = first.pointer and first.pointer.generic and value.bits < first.bits
-        return None if is_cut or value.bits < 32 else first.pointer
+        return first.pointer if value.bits >= 32 else None
     if first.pointer and last.pointer:
         return None
     pointer, other = (first.pointer, last) if first.pointer else (last.pointer, first)

@@ -39,6 +39,17 @@ class Access:
         return self.parameter.space or (self.address.pointer and self.address.pointer.space)
 
     @property
+    def is_weak(self) -> bool:
+        """A plain load or store, which orders nothing and which ptxas may move or drop."""
+        instruction = self.instruction
+        is_plain = instruction.opcode in ("ld", "ldu", "st", "ldmatrix", "stmatrix")
+        return (
+            is_plain
+            and instruction.slots.get("sem") in (None, "", ".weak")
+            and ".async" not in instruction.modifiers
+        )
+
+    @property
     def lanes(self) -> int:
         """How many lanes of a warp give an address that is used, from lane 0 on."""
         if self.instruction.opcode not in ("ldmatrix", "stmatrix"):

@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from ptx_lsp.checks.addresses import base_name, origin_of
+from ptx_lsp.checks.registry import rule
+from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.values import arrivals, memory_accesses
+
+
+@rule("local-atomic", Severity.WARNING)
+def local_atomic(body: Body) -> Iterator[Finding | None]:
+    """Atomics work only on global and shared memory.
+
+    ptxas refuses `atom.local`, but lets the same address through as a generic one, and the GPU stops the
+    kernel. No other thread can see local memory, so a plain load and store will do.
+
+    Wrong:
+        .local .align 4 .b8 cell[4];
+        cvta.local.u64 %rd8, cell;
+        red.add.u32 [%rd8], 1;
+
+    Right:
+        .shared .align 4 .b8 cell[4];
+        cvta.shared.u64 %rd8, cell;
+        red.add.u32 [%rd8], 1;
+    """
+    # With isspacep the code may well take another path for local memory, as libcu++ does.
+    if not body.has("atom", "red") or body.has("isspacep"):
+        return
+    for access in (yield from body.need(memory_accesses)):
+        pointer, opcode = access.address.pointer, access.instruction.opcode
+        is_generic_atomic = opcode in ("atom", "red") and not access.parameter.space
+        if is_generic_atomic and pointer and pointer.generic and pointer.space == ".local":
+            name = f" (`{pointer.variable.name}`)" if pointer.variable else ""
+            message = (
+                f"`{base_name(access.operand)}` points into .local{name}, but {opcode} works only on "
+                "global and shared memory: the GPU faults on it"
+            )
+            if (yield from (yield from body.need(arrivals)).running(access.index)).mask:
+                yield Finding(access.operand.span, message, origin_of(body, access.address))
+        yield None

@@ -72,13 +72,13 @@ def kernel(text):
     return module("\n".join([*header, *start, *lines, "}"]))
 
 
-def open_document(text, *, toolchain=False, **settings):
+def open_document(text, *, toolchain=False, depth=Depth.LIVE_COUNTS, **settings):
     """A document that has been through every stage. Settings are named as in the editor."""
     if toolchain and not HAS_TOOLCHAIN:
         pytest.skip("NVIDIA's wheels are not installed")
     loaded, problems = load(None, {"toolchain": {"enabled": toolchain, "path": str(TOOLCHAIN)}, **settings})
     document = Document(text, loaded)
-    assert [*problems, *analyse(document, Depth.LIVE_COUNTS if toolchain else None)] == []
+    assert [*problems, *analyse(document, depth if toolchain else None)] == []
     return document
 
 
@@ -125,7 +125,7 @@ def check_kernel(text, **options):
 
 def apply_fix(document, fix):
     buffer = Buffer(document.buffer.text)
-    fixes.apply(buffer, fixes.text_edits(buffer, fix))
+    fixes.apply(buffer, fixes.text_edits(document, fix))
     return buffer.text
 
 

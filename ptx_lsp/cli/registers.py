@@ -73,7 +73,7 @@ def _report(options: argparse.Namespace, given: Input) -> FileReport:
     document = given.document()
     given.problems.extend(analyse(document))
     units = chosen_units(document, options.function)
-    is_alone = options.paths == [given.path] and len(units) <= _DETAILED_UNASKED
+    is_alone = options.paths == [given.path] and len(units) <= _DETAILED_UNASKED and not document.variants[1:]
     detailed = options.format == "text" and (options.details or options.chart or is_alone)
     # Only the SASS tells the spills of a `.func` from the registers that it saves for its caller.
     needs_spills = options.format == "text" or options.no_spills

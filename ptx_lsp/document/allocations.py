@@ -44,12 +44,12 @@ class Allocation:
     @property
     def estimate(self) -> int | None:
         measures = self.unit.measures
-        return measures and min(measures.estimate.registers, self.limit.registers)
+        return min(measures.estimate.registers, self.limit.registers) if measures else None
 
     @property
     def counts(self) -> Counts:
         usage = self.usage
-        return Counts(self.estimate, usage and usage.registers, self.spilled)
+        return Counts(self.estimate, usage.registers if usage else None, self.spilled)
 
     @property
     def has_count_at_launch(self) -> bool:
@@ -63,7 +63,7 @@ class Allocation:
     def peak(self) -> Statement | None:
         """The first instruction with the highest PTX pressure."""
         measures = self.unit.measures
-        index = measures and measures.pressure.peak_index
+        index = measures.pressure.peak_index if measures else None
         return measures.pressure.statements[index] if measures and index is not None else None
 
     @property
@@ -89,7 +89,7 @@ class Allocation:
         """Bytes of spill stores. Unlike ptxas's figure, without a `.func`'s callee-saved registers."""
         usage = self.usage
         if usage is None or self.function.is_kernel or not usage.spill_stores:
-            return usage and usage.spill_stores
+            return usage.spill_stores if usage else None
         is_tagged = (
             self.build
             and self.build.output.toolchain.annotates
@@ -105,9 +105,8 @@ class Allocation:
             return None
         if usage and usage.registers is not None:
             return occupancy(arch, usage.registers, self.block_size, usage.shared, usage.barriers)
-        return measures and occupancy(
-            arch, self.estimate or 0, self.block_size, measures.demands.shared_bytes
-        )
+        shared = measures.demands.shared_bytes if measures else 0
+        return occupancy(arch, self.estimate, self.block_size, shared) if self.estimate else None
 
 
 def allocations(document: Document, unit: Unit) -> list[Allocation]:

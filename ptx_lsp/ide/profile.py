@@ -60,7 +60,7 @@ def profile(allocation: Allocation) -> Work[Profile | None]:
         arch=allocation.variant.arch,
         limit=allocation.limit.registers,
         limit_source=allocation.limit.source.value,
-        peak_line=peak and peak.line + 1,
+        peak_line=peak.line + 1 if peak else None,
         stale=not allocation.unit.analysed,
         ptx=(yield from _steps(measures.pressure, lines)),
         physical=(yield from _physical(allocation, lines)),

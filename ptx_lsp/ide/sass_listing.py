@@ -45,7 +45,7 @@ def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = Fa
                 quoted = statement
                 rows.append(Row(f"// {statement.line + 1}: {_quote(statement)}"))
             text = format_instruction(each, build.variant.arch, parameters)
-            rows.append(Row(text, statement and statement.line + 1))
+            rows.append(Row(text, statement.line + 1 if statement else None))
         yield
     return rows
 

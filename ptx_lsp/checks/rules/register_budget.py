@@ -104,9 +104,7 @@ def _finding(allocation: Allocation, span: Span, message: str, severity: Severit
     measures, peak = allocation.unit.measures, allocation.peak
     related = []
     if measures and peak:
-        message += (
-            f"{';' if ', but ' in message else ', and'} {measures.pressure.peak} are live at line {LINE}"
-        )
+        message += f"; {measures.pressure.peak} are live at line {LINE}"
         related.append(Related(peak.span, f"the peak: {measures.pressure.peak} registers are live here"))
     worst = sorted(allocation.spills, key=lambda spill: (not spill.code.in_loop, -spill.code.stores))
     related += [Related(spill.statement.span, str(spill.code)) for spill in worst[:_LINKED_SPILLS]]

@@ -52,6 +52,14 @@ def availability_problems(clauses: Sequence[Clause], context: Context) -> list[P
     return [Problem("deprecated", explain(clause, context)) for clause in deprecations[:1]]
 
 
+def is_available(clauses: Iterable[Clause], platform: Platform) -> bool:
+    """Whether none of these clauses, taken to be in force, rules the platform out."""
+    return all(
+        clause.keyword != "removed" and (clause.keyword != "needs" or is_met(clause.alternatives, platform))
+        for clause in clauses
+    )
+
+
 def is_met(alternatives: Sequence[Availability], platform: Platform) -> bool:
     # 5.1 was never documented. It is a preview of 6.0, and ptxas gives it the features of 6.0.
     version = (6, 0) if platform.version == (5, 1) else platform.version

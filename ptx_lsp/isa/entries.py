@@ -33,8 +33,8 @@ class Scope:
     """What the common file, a family's file, an entry or a form defines, over what is defined around it."""
 
     parent: "Scope | None" = None
-    sets: ChainMap[str, tuple[str, ...]] = field(default_factory=ChainMap)
-    macros: ChainMap[str, str] = field(default_factory=ChainMap)
+    sets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    macros: dict[str, str] = field(default_factory=dict)
     meanings: ChainMap[str, str] = field(default_factory=ChainMap)
     clauses: tuple[Clause, ...] = ()
     lists: tuple[tuple[str, list[str]], ...] = ()
@@ -45,7 +45,7 @@ class Scope:
     def nested(self, lines: Sequence[Line]) -> "Scope":
         if not lines:
             return self
-        maps = self.sets.new_child(), self.macros.new_child(), self.meanings.new_child()
+        maps = dict(self.sets), dict(self.macros), self.meanings.new_child()
         scope = Scope(self, *maps, self.clauses, self.lists, self.tolerated, self.repeatable)
         for line in lines:
             try:
@@ -53,6 +53,11 @@ class Scope:
             except (ValueError, LookupError) as error:
                 raise TableError(f"{line.origin}: {error}") from error
         return scope
+
+    @property
+    def common(self) -> "Scope":
+        """The scope of the common file, which stands directly inside an empty one."""
+        return self.parent.common if self.parent and self.parent.parent else self
 
     def expand(self, text: str) -> str:
         return re.sub(r"\$(\w+)", lambda found: self.macros[found[1]], text) if "$" in text else text
@@ -180,7 +185,7 @@ def _name_slots(slots: list[Slot], scope: Scope) -> list[Slot]:
     """Give each literal modifier the slot name that its like have in other forms."""
     types = [slot for slot in slots if slot.choices[0] in TYPES]
     taken = {slot.name for slot in slots}
-    usual = scope.sets.maps[-2]
+    usual = scope.common.sets
     for index, slot in enumerate(slots):
         if slot.name:
             continue
@@ -202,7 +207,7 @@ def _order_slots(slots: list[Slot], instruction: Instruction, scope: Scope) -> l
     """ptxas takes modifiers in any order, but for those in the name and those of one sequence."""
     in_name = {f".{word}" for word in instruction.name.split(".")[1:]} - set(scope.listed("anywhere"))
     fixed = in_name | set(scope.listed("fixed"))
-    sequences = {"type": TYPES, "space": scope.sets.maps[-2][".space"], "layout": (".row", ".col")}
+    sequences = {"type": TYPES, "space": scope.common.sets[".space"], "layout": (".row", ".col")}
     ordered = {word: words[0] for keyword, words in scope.lists if keyword == "ordered" for word in words}
     position = 0
     for index, slot in enumerate(slots):

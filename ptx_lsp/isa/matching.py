@@ -48,6 +48,11 @@ class Candidate:
     traits: frozenset[str]
     problems: tuple[Problem, ...]
 
+    @property
+    def has_sound_mnemonic(self) -> bool:
+        """Otherwise the mnemonic is the slip, and the operands are not held against it."""
+        return self.binding.is_clean and all(p.code != "removed-instruction" for p in self.problems)
+
 
 def match(
     opcode: str, modifiers: tuple[str, ...], arguments: Sequence[Argument], platform: Platform
@@ -107,7 +112,7 @@ def _attempt(
         traits = traits.union(*(clause.traits for clause in clauses))
         problems = tuple(availability_problems([*binding.clauses, *clauses], context))
     faults = faults or _special_needs(arguments, check, context.platform)
-    if faults and binding.is_clean:
+    if faults and candidate.has_sound_mnemonic:
         problems = (faults[0],)
     distance = check.misshapen, len(faults), sum(p.code != "deprecated" for p in problems), len(problems)
     return distance, Match(
@@ -146,7 +151,7 @@ def _miscounted(found: Sequence[Candidate], arguments: Sequence[Argument], mnemo
     best = min(found, key=lambda candidate: abs(len(candidate.parameters) - len(arguments)))
     form, context = best.binding.form, best.binding.context
     problems = best.problems
-    if best.binding.is_clean:
+    if best.has_sound_mnemonic:
         counts = sorted({count for candidate in found for count in _counts(candidate.parameters)})
         signature = ", ".join(f"{{{p.label}}}" if p.optional else p.label for p in best.parameters)
         needed = f"{either([str(count) for count in counts])} operand{'s' * (counts != [1])} ({signature})"

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.binding import Binding, clean_bindings
-from ptx_lsp.isa.clauses import explain, written
+from ptx_lsp.isa.clauses import explain, is_available, written
 from ptx_lsp.isa.forms import Slot
 from ptx_lsp.isa.problems import Problem, either
-from ptx_lsp.isa.types import TYPES
+from ptx_lsp.isa.types import TYPES, bits
 
 Modifiers = tuple[str, ...]
 
+_FEW = 6
 _SLOT_WORDS = {
     "rnd": "a rounding modifier",
     "cmp": "a comparison",
@@ -50,10 +51,12 @@ def _foreign(nearest: Sequence[Binding], modifiers: Modifiers, at: int, known: s
     modifier, name = modifiers[at], _name(nearest)
     fitting = _substitutes(nearest, modifiers, at)
     if modifier in TYPES or modifier in catalogue.common_scope().meanings:
-        message = f"`{name}` does not take `{modifier}`{_instead(nearest, fitting)}"
-        return Problem("illegal-modifier", message, modifier=at, replacements=_similar(modifier, fitting))
+        message = f"`{name}` does not take `{modifier}`{_instead(nearest, modifier, fitting)}"
+        return Problem("illegal-modifier", message, modifier=at, replacements=_nearest(modifier, fitting))
     similar = _similar(modifier, fitting) or _similar(modifier, sorted(known))
-    message = f"`{modifier}` is not a modifier of `{name}`{_hint(similar) or _instead(nearest, fitting)}"
+    message = (
+        f"`{modifier}` is not a modifier of `{name}`{_hint(similar) or _instead(nearest, modifier, fitting)}"
+    )
     return Problem("unknown-modifier", message, modifier=at, replacements=similar)
 
 
@@ -68,6 +71,8 @@ def _misplaced(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
         before = [slot for slot in form.slots if slot.position is not None][: own[0].position]
         head = "".join(best.context.slots.get(slot.name, slot.choices[0]) for slot in before)
         message = f"`{modifier}` must come directly after `{form.instruction.opcode}{head}`"
+    elif own and own[0].sequence and own[0] in best.missing and (later := _filled_after(best, own[0])):
+        message = f"`{modifier}` must come before `{later}`"
     elif modifier in rivals and not best.missing:
         message = f"`{modifier}` is given twice"
     elif rivals and not best.missing:
@@ -76,8 +81,14 @@ def _misplaced(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
         fitting = _substitutes(nearest, modifiers, at)
         others = [other for other in _obstacles(best, modifiers, at) if other != modifier]
         where = f"with `{others[0]}`" if others else "here"
-        message = f"`{name}` does not take `{modifier}` {where}{_instead(nearest, fitting)}"
-    return Problem("illegal-modifier", message, modifier=at, replacements=_similar(modifier, fitting))
+        message = f"`{name}` does not take `{modifier}` {where}{_instead(nearest, modifier, fitting)}"
+    return Problem("illegal-modifier", message, modifier=at, replacements=_nearest(modifier, fitting))
+
+
+def _filled_after(best: Binding, slot: Slot) -> str | None:
+    """The modifier in a later slot of the same sequence."""
+    later = (s for s in best.form.slots[best.form.slots.index(slot) :] if s.sequence == slot.sequence)
+    return next(filter(None, (best.context.slots.get(other.name) for other in later)), None)
 
 
 def _obstacles(best: Binding, modifiers: Modifiers, at: int) -> list[str]:
@@ -90,7 +101,7 @@ def _missing(lacking: Sequence[Binding], modifiers: Modifiers) -> Problem:
     best, slot = lacking[0], lacking[0].missing[0]
     choices = list(dict.fromkeys(choice for binding in lacking for choice in binding.missing[0].choices))
     at = _insertion_point(best, slot, modifiers)
-    mending = [c for c in choices if _is_valid(best, (*modifiers[:at], c, *modifiers[at:]))] or choices
+    mending = _mending(best, choices, modifiers[:at], modifiers[at:]) or choices
     return _lacks(best, modifiers, slot, mending, "")
 
 
@@ -119,7 +130,7 @@ def _broken_clause(best: Binding, nearest: Sequence[Binding], modifiers: Modifie
     if clause.keyword == "require":
         empty = [s for s in best.form.slots if s.name not in context.slots]
         wanted = [s for s in empty if s.name in mentions or not set(s.choices).isdisjoint(mentions)]
-        mending = [(s, c) for s in wanted for c in s.choices if _is_valid(best, (*modifiers, c))]
+        mending = [(slot, choice) for slot in wanted for choice in _mending(best, slot.choices, modifiers)]
         if mending:
             return _lacks(best, modifiers, mending[0][0], [choice for _, choice in mending], message)
     culprits = written(clause.mentions, context)
@@ -131,24 +142,31 @@ def _broken_clause(best: Binding, nearest: Sequence[Binding], modifiers: Modifie
     fitting = _substitutes(nearest, modifiers, at)
     where = "with " + " and ".join(f"`{other}`" for other in culprits[1:]) if culprits[1:] else "here"
     message = message or f"`{context.name}` does not take `{culprits[0]}` {where}"
-    return Problem(clause.code or "illegal-modifier", message, None, at, _similar(culprits[0], fitting))
+    return Problem(clause.code or "illegal-modifier", message, None, at, _nearest(culprits[0], fitting))
 
 
 def _substitutes(nearest: Sequence[Binding], modifiers: Modifiers, at: int) -> Modifiers:
     """The modifiers that make the mnemonic valid when they stand at `at`."""
-    offered = dict.fromkeys(
+    offered = (
         choice
         for binding in nearest
         for slot in binding.form.slots
-        if not binding.form.hidden
         for choice in slot.choices
         if choice not in modifiers or slot.sequence
     )
-    return tuple(c for c in offered if _is_valid(nearest[0], (*modifiers[:at], c, *modifiers[at + 1 :])))
+    return _mending(nearest[0], offered, modifiers[:at], modifiers[at + 1 :])
 
 
-def _is_valid(near: Binding, modifiers: Modifiers) -> bool:
-    return bool(clean_bindings(near.form.instruction.opcode, modifiers, near.context.platform))
+def _mending(near: Binding, choices: Iterable[str], before: Modifiers, after: Modifiers = ()) -> Modifiers:
+    """The choices that give a documented form. If the platform has some of them, only those."""
+    opcode, platform = near.form.instruction.opcode, near.context.platform
+    available: dict[str, bool] = {}
+    for choice in dict.fromkeys(choices):
+        if found := [
+            b for b in clean_bindings(opcode, (*before, choice, *after), platform) if not b.form.hidden
+        ]:
+            available[choice] = any(is_available(binding.clauses, platform) for binding in found)
+    return tuple(filter(available.get, available)) or tuple(available)
 
 
 def _name(nearest: Sequence[Binding]) -> str:
@@ -156,9 +174,22 @@ def _name(nearest: Sequence[Binding]) -> str:
     return names.pop() if len(names) == 1 else nearest[0].form.instruction.opcode
 
 
-def _instead(nearest: Sequence[Binding], fitting: Sequence[str]) -> str:
+def _instead(nearest: Sequence[Binding], modifier: str, fitting: Modifiers) -> str:
     """The alternatives, where dropping the modifier would leave a hole."""
-    return f"; it takes {either(fitting)}" if fitting and all(binding.missing for binding in nearest) else ""
+    if not fitting or not all(binding.missing for binding in nearest):
+        return ""
+    if len(fitting) > _FEW and (alike := _as_wide(modifier, fitting)):
+        return f"; for {bits(modifier)} bits it takes {either(alike)}"
+    return f"; it takes {either(fitting)}"
+
+
+def _as_wide(modifier: str, fitting: Modifiers) -> Modifiers:
+    return tuple(choice for choice in fitting if bits(choice) == bits(modifier) > 0)
+
+
+def _nearest(modifier: str, fitting: Modifiers) -> Modifiers:
+    """What to offer in place of a modifier that is spelled right and does not fit."""
+    return _as_wide(modifier, fitting) or _similar(modifier, fitting) or fitting[: len(fitting) == 1]
 
 
 def _similar(word: str, known: Iterable[str]) -> tuple[str, ...]:
@@ -170,7 +201,8 @@ def _similar(word: str, known: Iterable[str]) -> tuple[str, ...]:
         ratio = difflib.SequenceMatcher(None, other, word).ratio()
         return sorted(other) == sorted(word), ratio, other[:2] == word[:2]
 
-    return tuple(by_lowercase[found] for found in sorted(close, key=likeness, reverse=True)[:3])
+    ranked = sorted((other for other in by_lowercase if other in close), key=likeness, reverse=True)
+    return tuple(by_lowercase[found] for found in ranked[:3])
 
 
 def _hint(similar: Sequence[str]) -> str:

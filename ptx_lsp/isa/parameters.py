@@ -71,7 +71,9 @@ class Parameter:
             case Shape.ADDRESS | Shape.BUNDLE:
                 return f"[{', '.join(parts) or self.name}]"
             case Shape.PAIR:
-                return "|".join(parts)
+                return parts[0] + "".join(
+                    f"{{|{p.label}}}" if p.optional else f"|{p.label}" for p in self.parts[1:]
+                )
             case Shape.TUPLE:
                 return f"{{{', '.join(parts)}}}"
         return self.name

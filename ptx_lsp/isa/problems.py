@@ -25,7 +25,7 @@ class Problem:
     """For `missing-modifier`, the index that the added modifier should get."""
 
 
-def either(choices: Sequence[str], limit: int = 12) -> str:
+def either(choices: Sequence[str], limit: int = 16) -> str:
     """`a, b or c`, cut short when the list is long."""
     if len(choices) > limit:
         return f"{', '.join(choices[:limit])} or {len(choices) - limit} more"

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.binding import Binding, bind
-from ptx_lsp.isa.clauses import in_force, is_broken, is_met
+from ptx_lsp.isa.clauses import in_force, is_available, is_broken
 from ptx_lsp.isa.expressions import Context
 from ptx_lsp.isa.forms import Availability, Clause, Form, Instruction, Slot
 from ptx_lsp.isa.matching import candidates
@@ -100,7 +100,7 @@ def _available(platform: Platform) -> tuple[Instruction, ...]:
 
 def _can_finish(form: Form, modifiers: tuple[str, ...], platform: Platform) -> bool:
     """Whether more modifiers can be appended so that the form is valid on the platform."""
-    if any(_shuts_out(clause, platform) for clause in form.clauses if clause.when is None):
+    if not is_available((clause for clause in form.clauses if clause.when is None), platform):
         return False
     start = bind(form, modifiers, platform)
     if start.strays or not _order_allows(start):
@@ -120,12 +120,6 @@ def _order_allows(start: Binding) -> bool:
             and any(s.sequence == slot.sequence and s.name in filled for s in slots[slots.index(slot) :])
         )
         for slot in start.missing
-    )
-
-
-def _shuts_out(clause: Clause, platform: Platform) -> bool:
-    return clause.keyword == "removed" or (
-        clause.keyword == "needs" and not is_met(clause.alternatives, platform)
     )
 
 
@@ -170,7 +164,7 @@ class _Search:
         return found
 
     def fails(self, clause: Clause) -> bool:
-        return is_broken(clause, self.context) or _shuts_out(clause, self.context.platform)
+        return is_broken(clause, self.context) or not is_available([clause], self.context.platform)
 
 
 @functools.cache

@@ -36,7 +36,8 @@ def check_scalar(check: Inspection, parameter: Parameter, argument: Argument) ->
 def misplaced_special(check: Inspection, parameter: Parameter, special: Argument) -> Problem:
     if parameter.role is not Role.READ:
         return Problem("special-register-write", f"`{special.text}` is read-only", special)
-    message = f"{check.mnemonic} cannot read the special register `{special.text}`: copy it with mov first"
+    advice = f"copy it with mov{special.type} first"
+    message = f"{check.mnemonic} cannot read the special register `{special.text}`: {advice}"
     return Problem("special-register-operand", message, special)
 
 
@@ -62,7 +63,14 @@ def check_type(check: Inspection, parameter: Parameter, argument: Argument) -> P
             return None
         return check.mismatch(argument, f"is {declared}", describe_types(parameter, declared))
     if parameter.types and not _constant_fits(parameter, argument):
-        return check.mismatch(argument, f"is {describe_argument(argument)}", describe_parameter(parameter))
+        needed = describe_parameter(parameter)
+        if (
+            kind is Kind.INTEGER
+            and parameter.type in (".f32", ".f64")
+            and argument.text.lstrip("-").isdigit()
+        ):
+            needed += f": write {argument.text}.0"
+        return check.mismatch(argument, f"is {describe_argument(argument)}", needed)
     return _check_range(check, parameter, argument) if parameter.values and kind is Kind.INTEGER else None
 
 

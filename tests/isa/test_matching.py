@@ -55,6 +55,10 @@ def test_an_illegal_modifier_says_what_is_in_its_way():
         //  ^^^ illegal-modifier: .b32 has no order
         and.u32 %r1, %r1, %r2;
         // ^^^^ illegal-modifier: it takes .pred, .b16, .b32 or .b64
+        ld.global.f16 %h1, [%rd1];
+        //       ^^^^ illegal-modifier: for 16 bits it takes .b16, .u16 or .s16
+        cp.async.cg.global.shared [%r1], [%rd1], 16;
+        //                ^^^^^^^ illegal-modifier: must come before `.global`
     """)
 
 
@@ -75,7 +79,7 @@ def test_an_operand_fault_names_what_was_found_and_what_is_needed():
         add.s32 %r1, %f2, 1;
         //           ^^^ operand-type: takes .s32
         add.f32 %f1, %f2, 1;
-        //                ^ operand-type: `1` is an integer
+        //                ^ operand-type: write 1.0
         bfe.u32 %r1, %r2, 300, 8;
         //                ^^^ immediate-range: 0 to 255
         add.u32 %r1, %tid.x, 1;
@@ -86,6 +90,29 @@ def test_an_operand_fault_names_what_was_found_and_what_is_needed():
         //      ^^^^^^^^^^^^^^^ vector-shape: has 3 elements
         mov.b64 %rd1, {%h1, %h2};
         //             ^^^ vector-shape: 32 bits
+    """)
+
+
+def test_a_removed_instruction_is_not_also_miscounted():
+    check_kernel("""
+          shfl.bfly.b32 %r1, %r2, 1, 31, -1;
+        //^^^^^^^^^^^^^ removed-instruction: use shfl.sync
+    """)
+
+
+def test_a_selector_needs_a_vector():
+    check_kernel("""
+        .reg .v2 .b32 pair;
+        mov.b64 pair, %rd1;
+        add.u32 %r1, pair.x, %r2.x;
+        //                   ^^^^^ operand-type: has the selector .x
+    """)
+
+
+def test_a_call_through_a_pointer_needs_its_prototype():
+    check_kernel("""
+        call %rd1, ();
+        //   ^^^^ operand-count: .callprototype
     """)
 
 

@@ -27,9 +27,6 @@ def check_scalar(check: Inspection, parameter: Parameter, argument: Argument) ->
     is_bracketed = kind is Kind.ADDRESS and argument.text.startswith("[")  # `tile[2]` may stand for a value
     if kind not in parameter.kinds or is_vector or is_bracketed:
         return check.wrong_kind(argument, describe_parameter(parameter))
-    if kind is Kind.LIST:
-        specials = (item for item in argument.items if item.kind is Kind.SPECIAL)
-        return next((misplaced_special(check, parameter, item) for item in specials), None)
     return check_affixes(check, parameter, argument) or check_type(check, parameter, argument)
 
 

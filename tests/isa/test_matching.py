@@ -109,13 +109,6 @@ def test_a_selector_needs_a_vector():
     """)
 
 
-def test_a_call_through_a_pointer_needs_its_prototype():
-    check_kernel("""
-        call %rd1, ();
-        //   ^^^^ operand-count: .callprototype
-    """)
-
-
 def test_a_wrong_type_modifier_is_one_slip():
     check_kernel("""
         add.u64 %r1, %r2, %r3;

@@ -10,6 +10,9 @@ from ptx_lsp.source.spans import Span
 LINE = "\ue000"
 """In a message, stands for the line of the first related place, which edits may move."""
 
+NEW_LINE = "\ue001"
+"""In an edit, starts a line that is indented like the one being edited."""
+
 
 class Severity(enum.StrEnum):
     ERROR = "error"
@@ -30,9 +33,16 @@ class Edit(NamedTuple):
     text: str
 
 
+class HeaderEdit(NamedTuple):
+    """Gives the module's `.version` or `.target` another value, wherever that stands by then."""
+
+    keyword: str
+    value: str
+
+
 class Fix(NamedTuple):
     title: str
-    edits: tuple[Edit, ...]
+    edits: tuple[Edit | HeaderEdit, ...]
 
     @classmethod
     def replace(cls, span: Span, text: str) -> "Fix":

@@ -132,16 +132,17 @@ def apply_fix(document, fix):
 @functools.cache
 def ptxas_errors(text):
     """What the real ptxas says when it rejects the text; empty when it accepts it."""
-    target = re.search(r"\.target\s+(sm_(\d+)[af]?)", text)
-    arch = target[1] if target and int(target[2]) >= 75 else "sm_75"
+    header = " ".join(re.findall(r"\.target[^\n/]*", text))
+    targets = re.findall(r"(?:sm|compute)_(\d+)([af]?)", header)
+    number, suffix = max([(75, ""), *((int(number), suffix) for number, suffix in targets)])
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.ptx").write_text(text, "utf-8")
-        command = [TOOLCHAIN / "ptxas", "-arch", arch, "-O0", "k.ptx", "-o", "k.cubin"]
-        for flags in (["-c"], []):
+        command = [TOOLCHAIN / "ptxas", "-arch", f"sm_{number}{suffix}", "-O0", "k.ptx", "-o", "k.cubin"]
+        for flags in ([], ["-c"]):
             done = subprocess.run(
                 command + flags, cwd=folder, capture_output=True, text=True, errors="replace"
             )
-            if "(-c)' requires ABI" not in done.stderr:
+            if not re.search("Unresolved extern|--compile-only", done.stderr):
                 break
     return (done.stderr or "ptxas failed") if done.returncode else ""
 

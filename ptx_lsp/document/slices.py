@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.module import Module
-from ptx_lsp.semantics.symbols import Routine, Symbol
+from ptx_lsp.semantics.symbols import Symbol, Variable
 from ptx_lsp.syntax import nodes
 from ptx_lsp.syntax.splitter import Kind
 from ptx_lsp.syntax.statements import Statement
@@ -104,23 +104,11 @@ def _used_by(module: Module, function: Function) -> Iterator[str]:
     for symbol in function.imports.values():
         if symbol and symbol.declared:
             yield symbol.declared.text
-    for statement in function.structure:
-        if statement.kind in (Kind.TARGETS, Kind.DECLARATION) and statement.parsed.node:
-            yield from _mentions(statement.parsed.node)
-        elif statement.kind is Kind.PROTOTYPE:
-            # An indirect call can reach any function whose address is taken, in whichever kernel.
-            yield from module.scope.names
+    if any(statement.kind is Kind.PROTOTYPE for statement in function.structure):
+        # An indirect call can reach any function whose address is taken, in whichever kernel.
+        yield from module.scope.names
 
 
 def _initializer_names(symbol: Symbol) -> Iterator[str]:
-    fragment = symbol.declared and symbol.declared.fragment
-    if isinstance(fragment, Statement) and fragment.parsed.node and not isinstance(symbol, Routine):
-        yield from _mentions(fragment.parsed.node)
-
-
-def _mentions(node: nodes.Node) -> Iterator[str]:
-    if isinstance(node, nodes.Targets):
-        yield from (target.name.text for target in node.targets)
-    elif isinstance(node, nodes.Declaration):
-        for declarator in node.declarators:
-            yield from (reference.name.text for reference in nodes.references(declarator.initializer))
+    if isinstance(symbol, Variable):
+        yield from (found.name.text for found in nodes.references(symbol.declarator.initializer))

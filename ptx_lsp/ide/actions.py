@@ -27,7 +27,7 @@ def quick_fixes(document: Document, where: Range) -> Iterator[QuickFix]:
     ]
     for diagnostic in found:
         for number, fix in enumerate(diagnostic.fixes):
-            if edits := text_edits(document.buffer, fix):
+            if edits := text_edits(document, fix):
                 yield QuickFix(fix.title, diagnostic, edits, is_preferred=number == 0)
     for diagnostic in found:
         if diagnostic.severity is not Severity.ERROR:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from ptx_lsp.isa.arguments import Kind as OperandKind
+from ptx_lsp.semantics.qualifiers import Part, read_qualifiers
 from ptx_lsp.semantics.symbols import (
     Family,
     Label,
@@ -24,14 +25,6 @@ from ptx_lsp.syntax.nodes import Declaration, Declarator, Signature, Targets
 from ptx_lsp.syntax.splitter import Kind
 from ptx_lsp.syntax.statements import Statement
 
-SPACES = (".reg", ".sreg", ".const", ".global", ".local", ".param", ".shared", ".tex")
-LINKAGES = (".extern", ".visible", ".weak", ".common")
-VECTORS = (".v2", ".v4")
-TYPES = (
-    ".pred", ".b8", ".b16", ".b32", ".b64", ".b128", ".u8", ".u16", ".u32", ".u64",
-    ".s8", ".s16", ".s32", ".s64", ".f16", ".f16x2", ".f32", ".f64",
-    ".texref", ".samplerref", ".surfref",
-)  # fmt: skip
 DECLARING = frozenset({Kind.DECLARATION, Kind.FUNCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
 
 _LISTS = {".branchtargets": OperandKind.BRANCH_TARGETS, ".calltargets": OperandKind.CALL_TARGETS}
@@ -83,23 +76,17 @@ def _variables(statement: Statement, declaration: Declaration, use: Use) -> Iter
 
 def _maker(span: Span, declaration: Declaration, declarator: Declarator, use: Use) -> Callable[[str], Symbol]:
     """A function from a name to its symbol, as the members of a family are made one by one."""
-    words = [qualifier.keyword.text for qualifier in declaration.qualifiers]
-    own = words[: words.index(".ptr")] if ".ptr" in words else words
-    space = next((word for word in own if word in SPACES), None)
-    type_ = next((word for word in own if word in TYPES), None)
-    if (
-        space is None
-        or type_ is None
-        or any(word[:2] == ".v" and word[2:].isdigit() and word not in VECTORS for word in own)
-    ):
+    found = read_qualifiers(declaration)
+    space, type_, lanes = found.word(Part.SPACE), found.word(Part.TYPE), found.lanes
+    if space is None or type_ is None or found.stray or (space == ".reg" and declarator.dimensions):
         return functools.partial(_unknown, span)
-    lanes = next((int(word[2]) for word in own if word in VECTORS), 1)
     likeness = sys.intern(f"{space} {type_} {lanes} {use} {len(declarator.dimensions)}")
     if space == ".reg":
         size = -(-type_bits(type_) // 32)
         return functools.partial(_register, span, likeness, type_, size, lanes, use)
-    stated = [q for q in declaration.qualifiers[: len(own)] if q.keyword.text == ".align" and q.arguments]
-    align = (integer(stated[-1].arguments[0]) if stated else None) or max(type_bits(type_) // 8 * lanes, 1)
+    align = (integer(found.align.arguments[0]) if found.align else None) or max(
+        type_bits(type_) // 8 * lanes, 1
+    )
     dimensions = tuple(integer(size) or None for size in declarator.dimensions)
     return functools.partial(
         Variable, declared=span, likeness=likeness, space=space, type=type_, lanes=lanes,

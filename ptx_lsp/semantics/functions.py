@@ -10,6 +10,7 @@ from ptx_lsp.semantics.symbols import Family, Routine, Symbol, Unknown, literal
 from ptx_lsp.source.positions import Position
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax.constants import integer
+from ptx_lsp.syntax.nodes import mentioned
 from ptx_lsp.syntax.outline import Block
 from ptx_lsp.syntax.shapes import shape_of
 from ptx_lsp.syntax.splitter import Kind
@@ -147,6 +148,8 @@ class Function:
     def _declared_by(self, statement: Statement) -> list[Symbol | Family]:
         if statement is self.header and self.routine:
             return [*self.routine.results, *self.routine.parameters]
+        for word in mentioned(statement.parsed.node):
+            self.imports[word.text] = self.module_scope.lookup(word.text, self.statements[0])
         return declared_by(statement)
 
     def _bind(self, statement: Statement, resolver: "_Resolver") -> None:

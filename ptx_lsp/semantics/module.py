@@ -54,6 +54,10 @@ class Module:
         function = self.function_at(position)
         return function.scope_at(position) if function else self.scope
 
+    def defines(self, header: Statement) -> bool:
+        """Whether a function's header has a body after it."""
+        return header in self._bound and len(self._bound[header].statements) > 1
+
     def splice(self, splice: Splice) -> Function | None:
         """Take in an edit, and give the function that changed in place, if any."""
         if not self.settled or not (splice.removed or splice.added):
@@ -100,8 +104,8 @@ class Module:
                 self.scope.declare(entry)
         if self.platform != self._planner.platform:
             self._planner = Planner(self.platform)
-        # The suggestion for a missing name may come from the new declarations.
         for function in self._bound.values():
+            # The suggestion for a missing name may come from the new declarations.
             if None in function.imports.values():
                 function.revision = -1
 

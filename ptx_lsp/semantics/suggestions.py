@@ -1,12 +1,14 @@
-"""The declared names that look like a missing one."""
+"""Names to offer: those that look like a wrong one, and those that are still free."""
 
 import functools
+from collections.abc import Iterable
 from itertools import islice
 
+from ptx_lsp.findings import Finding, Fix
 from ptx_lsp.isa.special import special_registers
 from ptx_lsp.semantics.scopes import Scope
-from ptx_lsp.semantics.symbols import Family, split_number
-from ptx_lsp.source.spans import Fragment
+from ptx_lsp.semantics.symbols import Family, predefined, split_number
+from ptx_lsp.source.spans import Fragment, Span
 
 _MOST_CANDIDATES = 2000
 
@@ -21,6 +23,22 @@ def similar_names(scope: Scope, name: str, at: Fragment) -> list[str]:
         found += [f"{other}{number}" for other in _closest(stem, stems, 0.75)]
     names = tuple(entry.name for entry in entries if not isinstance(entry, Family))
     return [*found, *_closest(name, names + _special_names(), 0.7)][:3]
+
+
+def misspelt(span: Span, complaint: str, known: Iterable[str]) -> Finding:
+    """A finding for a word that is none of the known ones, with the nearest as its fixes."""
+    similar = _closest(span.text, tuple(dict.fromkeys(known)), 0.7)
+    hint = f"; did you mean `{similar[0]}`?" if similar else ""
+    return Finding(
+        span, f"`{span.text}` {complaint}{hint}", fixes=tuple(Fix.replace(span, s) for s in similar)
+    )
+
+
+def unused_name(scope: Scope, wish: str) -> str:
+    """The wish, or something like it that no scope around has, and that is in no `%r<N>`."""
+    while wish[-1].isdigit() or predefined(wish) or any(wish in each.names for each in scope.outward()):
+        wish += "_"
+    return wish
 
 
 @functools.cache

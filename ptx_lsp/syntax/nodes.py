@@ -185,3 +185,13 @@ class Targets(NamedTuple):
 
 
 Node = InstructionNode | Declaration | Signature | Targets | Directive
+
+
+def mentioned(node: Node | None) -> Iterator[Word]:
+    """The names that a directive uses, as opposed to those that it declares."""
+    if isinstance(node, Targets):
+        yield from (target.name for target in node.targets if target.extent is None)
+    elif isinstance(node, Declaration):
+        yield from (found.name for each in node.declarators for found in references(each.initializer))
+    elif isinstance(node, Directive) and node.keyword.text == ".alias":
+        yield from node.arguments

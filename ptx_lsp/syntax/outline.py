@@ -15,6 +15,7 @@ from ptx_lsp.syntax.statements import Statement, Statements
 _MARKS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.FUNCTION, Kind.SECTION})
 _BODY_STARTS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.INSTRUCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
 _BODY_ONLY = _BODY_STARTS | {Kind.LOC, Kind.DATA}
+_MODULE_ONLY = (".global", ".const", ".extern", ".visible", ".weak", ".common", ".file", ".section", ".alias")
 
 
 class Fault(enum.Enum):
@@ -67,9 +68,14 @@ def _starts_block(statements: list[Statement], index: int) -> bool:
     statement = statements[index]
     if statement.kind is not Kind.FUNCTION:
         return statement.kind is Kind.SECTION
-    if ".pragma" in statement.text and [s.kind for s in statements[index + 1 : index + 2]] == [Kind.OPEN]:
-        return True
-    return not statement.text.endswith(";")
+    following = statements[index + 1] if index + 1 < len(statements) else None
+    if statement.text.endswith(";"):
+        return ".pragma" in statement.text and following is not None and following.kind is Kind.OPEN
+    # The prototype of a `.func` may do without its `;`.
+    ends_there = (
+        following is None or following.kind is Kind.FUNCTION or following.text.startswith(_MODULE_ONLY)
+    )
+    return not (ends_there and ".func" in statement.text[:80])
 
 
 def _segment(source: Statements, start: int, stop: int) -> Iterator[Statement | Block]:

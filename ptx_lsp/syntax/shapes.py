@@ -17,7 +17,7 @@ _MAX_SHAPES = 20_000
 
 # The empty group takes part for a number only, which tells the two kinds of atom apart in the key.
 _ATOM = re.compile(
-    r"(?=[%$\w.])(?:(?=[%$.])|(?<![\w.])(?<!::)(?<!::\d:))"
+    r"(?=[%$\w.])(?:(?=[%$])|(?<![\w.])(?<!::)(?<!::\d:))"
     rf"(?:(?=[\d.]|WARP_SZ(?![\w$]))())?+({tokens.NUMBER}|{tokens.NAME})",
     re.ASCII,
 )
@@ -68,8 +68,7 @@ def _parse_shape(opcode: str, parts: list[str], opcode_index: int) -> Shape | No
         if index == opcode_index:
             text += opcode + following
             continue
-        # Only a number such as `.5` can follow a word directly, and `0` would join that word.
-        placeholder = "%n" if number_mark is None else ".0" if re.match(r"[\w$]", text[-1:]) else "0"
+        placeholder = "%n" if number_mark is None else "0"
         holes[len(text)] = len(widths)
         widths.append(len(placeholder))
         text += placeholder + following

@@ -126,6 +126,7 @@ def split(text: str) -> Iterator[tuple[Kind, int, int]]:
 def _find_end(text: str, kind: Kind, start: int, end: int, closed_comments: bool) -> int:
     """Follow a statement token by token, to its `;` or to where that is missing."""
     has_parameters = kind in (Kind.FUNCTION, Kind.PROTOTYPE)
+    is_kernel = kind is Kind.FUNCTION and text.endswith(".entry", start, end)
     awaits_opcode = text[start] == "@"
     in_mnemonic = kind is Kind.INSTRUCTION
     previous, after_operand, in_pragma, braces, parentheses = "", False, False, 0, 0
@@ -150,12 +151,12 @@ def _find_end(text: str, kind: Kind, start: int, end: int, closed_comments: bool
             if (
                 _SURE_START.match(text, at)
                 or (declares and (token == ".reg" or not in_mnemonic))
-                or (token == ".pragma" and kind is not Kind.FUNCTION)
+                or (token == ".pragma" and not is_kernel)
                 or (is_word and after_operand and not (has_parameters and previous == ")"))
             ):
                 break
         parentheses += (token == "(") - (token == ")")
-        in_pragma = kind is Kind.FUNCTION and (token == ".pragma" or (in_pragma and token != ";"))
+        in_pragma = is_kernel and (token == ".pragma" or (in_pragma and token != ";"))
         in_mnemonic = in_mnemonic and (awaits_opcode or token[0] == ".")
         after_operand = not in_mnemonic and (is_word or token[-1] in ')]}"')
         awaits_opcode = awaits_opcode and not is_word

@@ -95,7 +95,9 @@ async def assemble(
 
 
 def _needs_linking(message: Message) -> bool:
-    return message.severity == "error" and message.text.startswith("Unresolved extern")
+    return message.severity == "error" and (
+        message.text.startswith("Unresolved extern") or "option '--compile-only'" in message.text
+    )
 
 
 async def _assemble(

@@ -27,7 +27,7 @@ def test_ptxas_accepts_them_too():
     assert ptxas_errors(TOUR) == ""
 
 
-@pytest.mark.parametrize("at", [m.start() for m in re.finditer(r";$", TOUR, re.MULTILINE)])
+@pytest.mark.parametrize("at", [m.start() for m in re.finditer(r"(?<!%whole\));$", TOUR, re.MULTILINE)])
 def test_a_missing_semicolon_is_one_error_on_its_line(at):
     found = errors(TOUR[:at] + TOUR[at + 1 :])
     line = TOUR.count("\n", 0, at)

@@ -33,12 +33,11 @@ def in_function(function: Function) -> Iterator[Finding]:
 def in_module(module: Module) -> Iterator[Finding]:
     yield from (_finding(clash) for clash in module.scope.clashes if _is_illegal(clash))
     defined: dict[str, Routine] = {}
-    bodies = {function.header for function in module.functions if len(function.statements) > 1}
     for statement, entries in module.declared.items():
         for entry in entries:
             if isinstance(entry, Routine) and entry.name in defined:
                 yield _finding(Clash(entry, defined[entry.name]))
-            elif isinstance(entry, Routine) and statement in bodies:
+            elif isinstance(entry, Routine) and module.defines(statement):
                 defined[entry.name] = entry
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ptx_lsp.checks.registry import rule
+from ptx_lsp.checks.platform import raise_header, unmet_needs
+from ptx_lsp.checks.registry import Declared, rule
 from ptx_lsp.checks.table import table_findings
 from ptx_lsp.findings import Finding, Severity
 from ptx_lsp.semantics.instructions import Instruction
@@ -22,4 +23,9 @@ def needs_target(instruction: Instruction) -> Iterator[Finding]:
         .target sm_90
         elect.sync _|%p1, 0xffffffff;
     """
-    return table_findings(instruction, "needs-target")
+    return table_findings(instruction, "needs-target", lambda _, problem, __: raise_header(problem))
+
+
+@rule("needs-target", Severity.ERROR)
+def in_directive(declared: Declared) -> Iterator[Finding]:
+    return unmet_needs(declared, "needs-target")

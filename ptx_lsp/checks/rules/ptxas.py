@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.document.allocations import Allocation
+from ptx_lsp.document.units import Stage
 from ptx_lsp.findings import Finding, Severity
 
 # What our own rules say better, and what is no fault of the text.
@@ -33,9 +34,12 @@ def ptxas(allocation: Allocation) -> Iterator[Finding]:
         for finding in findings
         if finding.code != "ptxas" and finding.severity is Severity.WARNING
     }
+    codes = {f.code for f in allocation.unit.findings[Stage.FLOW] if f.severity is Severity.ERROR}
     for message in messages:
         statement, named = build.slice.statement_on(message.line), names.get(message.function or "")
         if message.severity == "info" or (message.severity == "warning" and statement in said):
+            continue
+        if "too much shared data" in message.text and "memory-limit" in codes:
             continue
         if message.severity == "warning" and _ABOUT_LIMITS.match(message.text):
             continue

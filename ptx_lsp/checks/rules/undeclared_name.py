@@ -1,14 +1,19 @@
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
-from ptx_lsp.checks.registry import rule
-from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
+from ptx_lsp.checks.registry import Declared, rule
+from ptx_lsp.findings import NEW_LINE, Edit, Finding, Fix, Related, Severity
+from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.isa.types import REGISTER_TYPES, bits
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.scopes import Scope
-from ptx_lsp.semantics.suggestions import similar_names
+from ptx_lsp.semantics.suggestions import misspelt, similar_names
 from ptx_lsp.semantics.symbols import Family, Unknown, split_number
 from ptx_lsp.source.spans import Span
+from ptx_lsp.syntax.nodes import mentioned
 
 # OptiX resolves these itself, before ptxas sees the module.
 _SUPPLIED_ELSEWHERE = ("_optix_", "_rt_")
@@ -39,6 +44,16 @@ def undeclared_name(instruction: Instruction) -> Iterator[Finding]:
             yield _finding(instruction, operand, symbol.name)
 
 
+@rule("undeclared-name", Severity.ERROR)
+def in_directive(declared: Declared) -> Iterator[Finding]:
+    statement, node, function, module = declared
+    scope = function.scope_at(statement.start) if function else module.scope
+    for word in mentioned(node):
+        if scope.lookup(word.text, statement) is None:
+            known = [entry.name for entry in islice(scope.visible(statement), 2000)]
+            yield replace(misspelt(statement.span_of(word), "is not declared above", known), cause=word.text)
+
+
 def _finding(instruction: Instruction, operand: Operand, name: str) -> Finding:
     span, scope = operand.name_span, instruction.scope
     stem, number = split_number(name)
@@ -59,7 +74,7 @@ def _finding(instruction: Instruction, operand: Operand, name: str) -> Finding:
         return Finding(span, f"{said}: {reason}", related, tuple(_widen(family, number)), cause=(owner, name))
     similar = similar_names(scope, name, instruction.statement)
     hint = f"; did you mean `{similar[0]}`?" if similar else ""
-    fixes = tuple(Fix.replace(span, other) for other in similar)
+    fixes = (*(Fix.replace(span, other) for other in similar), *_declare(instruction, operand, owner))
     # When a whole `%r<N>` is missing, its members are one slip.
     return Finding(span, said + hint, fixes=fixes, cause=(owner, name if number is None else (stem,)))
 
@@ -80,3 +95,34 @@ def _widen(family: Family, number: int) -> Iterator[Fix]:
     if count := re.compile(r"\s*<\s*(\w+)").match(statement.text, family.declared.end):
         edit = Edit(Span(statement, *count.span(1)), str(number + 1))
         yield Fix(f"Widen to `{family.name}<{number + 1}>`", (edit,))
+
+
+def _declare(instruction: Instruction, operand: Operand, function_scope: Scope) -> Iterator[Fix]:
+    """After the function's last register declaration above, or else right before the instruction."""
+    type_ = _wanted_type(instruction, operand)
+    if type_ is None or operand.selector:
+        return
+    declaration = f".reg {type_} {operand.name_span.text};"
+    places = [
+        entry.declared.fragment
+        for entry in islice(function_scope.visible(instruction.statement), 2000)
+        if entry.declared
+    ]
+    above = [place for place in places if place.text.startswith(".reg") and place.text.endswith(";")]
+    if above:
+        edit = Edit(max(above, key=lambda place: place.start).span.after, NEW_LINE + declaration)
+    else:
+        edit = Edit(instruction.span.before, declaration + NEW_LINE)
+    yield Fix(f"Declare `{declaration}`", (edit,))
+
+
+def _wanted_type(instruction: Instruction, leaf: Operand) -> str | None:
+    for operand, parameter in zip(instruction.operands, instruction.plan.match.parameters, strict=True):
+        if leaf in operand.leaves():
+            if operand.kind is Kind.ADDRESS:
+                return ".b64" if parameter and parameter.space != ".param" and not parameter.parts else None
+            if parameter and parameter.parts and leaf in operand.items:
+                parameter = parameter.parts[min(operand.items.index(leaf), len(parameter.parts) - 1)]
+            wanted = parameter.type if parameter and Kind.REGISTER in parameter.kinds else None
+            return wanted if wanted in REGISTER_TYPES or wanted is None else f".b{max(bits(wanted), 8)}"
+    return ".pred"  # It is the guard.

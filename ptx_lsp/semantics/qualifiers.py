@@ -1,0 +1,83 @@
+"""Reads the words before a variable's name: linkage, state space, alignment, vector length and type."""
+
+import enum
+from dataclasses import dataclass, field
+
+from ptx_lsp.isa.types import OPAQUE_TYPES, REGISTER_TYPES
+from ptx_lsp.syntax.nodes import Declaration, Directive
+
+SPACES = (".reg", ".const", ".global", ".local", ".param", ".shared", ".tex")
+LINKAGES = (".extern", ".visible", ".weak", ".common")
+VECTORS = (".v2", ".v4")
+TYPES = (*REGISTER_TYPES, *sorted(OPAQUE_TYPES))
+WORDS = (*LINKAGES, *SPACES, ".align", ".attribute", *VECTORS, *TYPES, ".ptr")
+_POINTEE_SPACES = (".const", ".global", ".local", ".shared")
+
+
+class Part(enum.IntEnum):
+    """In the order in which they must be written. An alignment may stand on either side of the space."""
+
+    LINKAGE = enum.auto()
+    SPACE = enum.auto()
+    VECTOR = enum.auto()
+    TYPE = enum.auto()
+    POINTER = enum.auto()
+    POINTEE_SPACE = enum.auto()
+    POINTEE_ALIGN = enum.auto()
+
+
+@dataclass(slots=True)
+class Qualifiers:
+    parts: dict[Part, Directive] = field(default_factory=dict)
+    align: Directive | None = None
+    attribute: Directive | None = None
+    stray: Directive | None = None
+    """The first word that is unknown, repeated or out of order."""
+
+    def word(self, part: Part) -> str | None:
+        return self.parts[part].keyword.text if part in self.parts else None
+
+    @property
+    def lanes(self) -> int:
+        return int((self.word(Part.VECTOR) or ".v1")[2:])
+
+
+def read_qualifiers(declaration: Declaration) -> Qualifiers:
+    found, reached = Qualifiers(), 0
+    for qualifier in declaration.qualifiers:
+        word = qualifier.keyword.text
+        part = _part(word, after_pointer=reached >= Part.POINTER)
+        if (
+            part
+            and part > reached
+            and not (part is Part.LINKAGE and qualifier is not declaration.qualifiers[0])
+        ):
+            found.parts[part], reached = qualifier, part
+        elif word == ".align" and reached <= Part.SPACE:
+            found.align = qualifier
+        elif word == ".attribute" and reached <= Part.SPACE:
+            found.attribute = qualifier
+        else:
+            found.stray = found.stray or qualifier
+    return found
+
+
+def _part(word: str, after_pointer: bool) -> Part | None:
+    if after_pointer:
+        return (
+            Part.POINTEE_SPACE
+            if word in _POINTEE_SPACES
+            else Part.POINTEE_ALIGN
+            if word == ".align"
+            else None
+        )
+    return _PARTS.get(word)
+
+
+_PARTS = {
+    **dict.fromkeys(LINKAGES, Part.LINKAGE),
+    **dict.fromkeys(SPACES, Part.SPACE),
+    **dict.fromkeys(VECTORS, Part.VECTOR),
+    **dict.fromkeys(TYPES, Part.TYPE),
+    ".ptr": Part.POINTER,
+}

@@ -8,8 +8,8 @@ from ptx_lsp.flow.groups import Lateness
 def explain(body: Body, lateness: Lateness, family: str) -> tuple[str, tuple[Related, ...]]:
     """`family` starts the names of the commit and the wait, as `cp.async` does."""
     if lateness.wait is None:
-        missing = f"`{family}.wait_group`" if lateness.is_committed else f"`{family}.commit_group` and wait"
-        return f"no {missing} comes between", ()
+        missing = f"no `{family}.wait_group`" if lateness.is_committed else "neither a commit nor a wait"
+        return f"{missing} comes between", ()
     wait = body.instructions[lateness.wait]
     if lateness.is_committed:
         reason = f"`{family}.wait_group {wait.operands[0].text}` lets its group run on"

@@ -189,6 +189,9 @@ def _works_on(body: Body, course: Course, inside: _Lane, outside: Trace) -> bool
     if not (outside.finished and inside.trace.finished):
         return False
     step = inside.ahead[0]
+    # These wait until the other lanes have left, and go on without them. A shuffle may read from one.
+    if step.numbers and body.instructions[step.at].opcode != "shfl":
+        return False
     last_lap = max(each.lap for each in inside.ahead if each.at == step.at)
     blocks, before = course.graph.blocks, inside.trace.blocks[: last_lap + 1]
     shared = [

@@ -1,5 +1,7 @@
-"""Shared memory that is used while an asynchronous copy may still be running, or that a copy reads too soon."""
+"""Shared memory that is used while an asynchronous copy is running, or that a copy reads too soon."""
 
+import functools
+import operator
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,9 +10,12 @@ from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.groups import Groups, Lateness, Ticket
 from ptx_lsp.flow.traffic import Act, Event, Traffic, overlap, traffic
 from ptx_lsp.flow.trials import Trace
+from ptx_lsp.flow.values import values
+from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
 _LAUNCHES = 4
+_LINE, _LINES = 128, 4096
 _REMEMBERED = 64
 """How many copies, and how many stores, a replay keeps in mind."""
 
@@ -35,6 +40,17 @@ class _Flight(NamedTuple):
     event: Event
     lateness: Lateness | None
 
+    def overtaken_by(self, use: Event) -> EarlyUse:
+        return EarlyUse(use.at, self.event.at, self.event.act, self.lateness)
+
+
+class _Sky(NamedTuple):
+    """The copies in flight at one time."""
+
+    flights: list[_Flight]
+    lines: int
+    """Where they lie, as `_lines` gives it."""
+
 
 _Moment = tuple[int, int, int]
 """Equal for threads that are at one instruction together: its index, its visit, and the barriers passed."""
@@ -44,23 +60,38 @@ def copy_hazards(body: Body) -> Work[Hazards]:
     hazards = Hazards()
     if not body.has("cp", "wgmma"):
         return hazards
-    moves = yield from body.need(traffic)
-    polls = moves.having(Act.POLL)
+    moves, known = (yield from body.need(traffic)), (yield from body.need(values))
+    polls, stored = moves.having(Act.POLL), set[Variable | None]()
+    for index in moves.having(Act.STORE):
+        pointer = known.operand(index, moves.operand(index, "place")).pointer
+        if pointer or "space" in body.instructions[index].slots:
+            stored.add(pointer and pointer.variable)
+        yield
     for seed in range(_LAUNCHES):
         replays = []
         for thread in moves.threads():
-            replays.append(replay := _Replay(body, polls, hazards))
+            replays.append(replay := _Replay(body, polls, hazards, None if thread else stored))
             yield from replay.run(moves, (yield from moves.course.run(seed, thread)))
-        # A thread mostly reads what others have copied. If they have not waited either, it is too early.
-        for replay in replays:
-            for moment, (use, _) in replay.uses.items():
-                flights = (f for other in replays if moment in other.uses for f in other.uses[moment][1])
-                if late := next((f for f in flights if overlap(f.event.place, use.place)), None):
-                    hazards.early.setdefault(
-                        use.at, EarlyUse(use.at, late.event.at, late.event.act, late.lateness)
-                    )
-                yield
+        yield from _cross_check(replays, hazards)
     return hazards
+
+
+def _cross_check(replays: list["_Replay"], hazards: Hazards) -> Work[None]:
+    """A thread mostly reads what others have copied. If they have not waited either, it is too early."""
+    for replay in replays:
+        for moment, (use, _) in replay.uses.items():
+            lines = _lines(use.place)
+            skies = (other.uses[moment][1] for other in replays if moment in other.uses)
+            flights = (flight for sky in skies if sky.lines & lines for flight in sky.flights)
+            if late := next((flight for flight in flights if overlap(flight.event.place, use.place)), None):
+                hazards.early.setdefault(use.at, late.overtaken_by(use))
+            yield
+
+
+def _lines(place: range) -> int:
+    """A bit for each 128 bytes that it touches, wrapped so that a wild address makes no huge number."""
+    first, count = place.start // _LINE % _LINES, min(len(place) // _LINE + 2, _LINES)
+    return ((1 << count) - 1) << first
 
 
 @dataclass(slots=True)
@@ -68,31 +99,51 @@ class _Replay:
     body: Body
     polls: list[int]
     hazards: Hazards
+    stored: set[Variable | None] | None
+    """The variables that ordinary stores may fill. None once a wait may have filled any."""
     groups: dict[Act, Groups] = field(default_factory=lambda: {Act.COPY: Groups(), Act.BULK_STORE: Groups()})
     grouped: deque[tuple[Event, Ticket]] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     bulk_loads: list[Event] = field(default_factory=list)
     stores: deque[Event] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     """Since the last proxy fence."""
-    uses: dict[_Moment, tuple[Event, list[_Flight]]] = field(default_factory=dict)
+    uses: dict[_Moment, tuple[Event, _Sky]] = field(default_factory=dict)
+    skies: dict[Act, _Sky] = field(default_factory=dict)
+    """What a load must not overtake, and a store, until the next change."""
     visits: Counter[int] = field(default_factory=Counter)
     barriers: int = 0
 
     def run(self, moves: Traffic, trace: Trace) -> Work[None]:
         for event in moves.events(trace):
-            if event.act is Act.CALL:  # It may wait, or fence.
+            if event.act in (Act.LOAD, Act.STORE):
+                self._use(event)
+            elif event.act is Act.CALL:  # It may wait, or fence.
+                self.skies.clear()
                 self.grouped.clear()
                 self.bulk_loads.clear()
                 self.stores.clear()
+                self.stored = None
             else:
+                self.skies.clear()
                 self._follow_copies(event)
-                self._follow_stores(event)
+            self._follow_stores(event)
             yield
+
+    def _use(self, use: Event) -> None:
+        sky = self.skies[use.act] = self.skies.get(use.act) or self._sky(use.act)
+        self.visits[use.at] += 1
+        self.uses[use.at, self.visits[use.at], self.barriers] = use, sky
+        if self.groups[Act.COPY].done:
+            self.stored = None
+        # Before the first wait, any read of a variable that only copies fill is too early, wherever it is.
+        if use.act is Act.LOAD and self.stored is not None and self.stored.isdisjoint((None, use.variable)):
+            early = (
+                flight for flight in sky.flights if use.variable and flight.event.variable is use.variable
+            )
+            if flight := next(early, None):
+                self.hazards.early.setdefault(use.at, flight.overtaken_by(use))
 
     def _follow_copies(self, event: Event) -> None:
         match event.act:
-            case Act.LOAD | Act.STORE:
-                self.visits[event.at] += 1
-                self.uses[event.at, self.visits[event.at], self.barriers] = event, self._flights(event)
             case Act.COPY | Act.BULK_STORE:
                 self.grouped.append((event, self.groups[event.act].start(event.at)))
             case Act.COMMIT | Act.BULK_COMMIT:
@@ -105,6 +156,7 @@ class _Replay:
             case Act.BULK_LOAD:
                 self.bulk_loads = [*self.bulk_loads[-_REMEMBERED:], event]
             case Act.POLL:
+                self.stored = None
                 # Any other mbarrier may pass on the news that another thread has waited.
                 is_own = event.mbarrier is not None and any(
                     c.mbarrier == event.mbarrier for c in self.bulk_loads
@@ -114,18 +166,19 @@ class _Replay:
                 ]
             case Act.BARRIER:
                 self.barriers += 1
+                self.stored = None if self._may_poll_between(0, event.at) else self.stored
                 self.bulk_loads = [c for c in self.bulk_loads if not self._may_poll_between(c.at, event.at)]
 
     def _may_poll_between(self, copy: int, barrier: int) -> bool:
         """Whether another thread may have waited for a copy before it came to a barrier."""
-        return any(barrier < copy or poll < barrier for poll in self.polls)
+        return bool(self.polls) and (barrier < copy or self.polls[0] < barrier)
 
-    def _flights(self, use: Event) -> list[_Flight]:
-        """The running copies that a load must not overtake, or a store."""
-        act = Act.COPY if use.act is Act.LOAD else Act.BULK_STORE
+    def _sky(self, use: Act) -> _Sky:
+        act = Act.COPY if use is Act.LOAD else Act.BULK_STORE
         late = (_Flight(copy, self.groups[act].lateness(t)) for copy, t in self.grouped if copy.act is act)
-        bulk = [_Flight(copy, None) for copy in self.bulk_loads] if use.act is Act.LOAD else []
-        return [flight for flight in late if flight.lateness] + bulk
+        flights = [flight for flight in late if flight.lateness]
+        flights += [_Flight(copy, None) for copy in self.bulk_loads if use is Act.LOAD]
+        return _Sky(flights, functools.reduce(operator.or_, (_lines(f.event.place) for f in flights), 0))
 
     def _follow_stores(self, event: Event) -> None:
         if event.act is Act.STORE:
@@ -133,6 +186,7 @@ class _Replay:
         elif event.act is Act.PROXY_FENCE:
             self.stores.clear()
         elif event.act in (Act.BULK_STORE, Act.PRODUCT):
-            if store := next((each for each in self.stores if overlap(each.place, event.place)), None):
-                self.hazards.unfenced.setdefault(event.at, store.at)
+            unfenced = [store.at for store in self.stores if overlap(store.place, event.place)]
+            if unfenced:
+                self.hazards.unfenced.setdefault(event.at, unfenced[-1])
                 self.stores.clear()  # The one that is missing would serve the next copies too.

@@ -38,7 +38,7 @@ class _Value:
 class Seat(NamedTuple):
     """A lane of a vector operand."""
 
-    index: int
+    at: int
     operand: Operand
     lane: int
     register: Register
@@ -159,7 +159,7 @@ def _runs_of(
             if role is other_role or (operand.kind is not Kind.VECTOR and operand.lanes == 1):
                 continue
             registers = [(item.registers or (None,))[0] for item in operand.items] or list(operand.registers)
-            seats = [register and Seat(index, operand, n, register) for n, register in enumerate(registers)]
+            seats = [Seat(index, operand, n, r) if r else None for n, r in enumerate(registers)]
             size = max(_RUN // max((seat.register.words for seat in seats if seat), default=1), 1)
             for start in range(0, len(seats), size):
                 part = seats[start : start + size]
@@ -185,7 +185,7 @@ def _settle(run: _Run, homes: dict[_Value, _Home]) -> Iterator[Move]:
             continue
         home, home_lane = homes.setdefault(value, (run, lane))
         origin, shift = home.seats[home_lane], lane - home_lane
-        if origin is None or origin is seat or value.born == seat.index:
+        if origin is None or origin is seat or value.born == seat.at:
             continue
         if shift % min(len(home.seats), len(run.seats)):
             yield Move(origin, seat, shifts=True)

@@ -11,6 +11,7 @@ from ptx_lsp.flow.trials import Course, Trace, certain
 from ptx_lsp.flow.values import Value, values
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
+from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
 _OPCODES = (
@@ -78,6 +79,8 @@ class Event(NamedTuple):
     """The bytes of shared memory that it surely touches."""
     size: int | None
     mbarrier: int | None
+    variable: Variable | None
+    """What it touches, even where the place depends on an input."""
 
 
 class Probe(NamedTuple):
@@ -117,7 +120,9 @@ class Traffic:
                     if start is None
                     else range(start, start + (_SMALLEST_BLOCK if size is None else size))
                 )
-                yield Event(step.at, act, place, size, numbers.get("mbarrier"))
+                address = step.numbers[0] if "place" in operands else None
+                variable = None if address is None else self.course.inputs.variable_at(address)
+                yield Event(step.at, act, place, size, numbers.get("mbarrier"), variable)
 
 
 def overlap(a: range, b: range) -> bool:

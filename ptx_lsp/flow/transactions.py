@@ -53,11 +53,14 @@ def imbalances(body: Body) -> Work[list[Imbalance]]:
 
 def _taking_part(body: Body, counted: list[int]) -> Work[list[int]]:
     """The threads that may expect or copy; none if that depends on how many there are."""
-    reached, threads = (yield from body.need(arrivals)), 0
+    reached, groups, threads = (yield from body.need(arrivals)), set(), 0
     for index in counted:
-        threads |= (yield from reached.running(index)).mask
-    launch = reached.values.launch
-    return each_thread(threads) if launch.exact or launch.size == 1 or not threads >> WARP else []
+        groups.add(group := (yield from reached.running(index)))
+        threads |= group.mask
+    if reached.values.launch.exact or not threads >> WARP:
+        return each_thread(threads)
+    # If the same threads do both, one warp stands for any number.
+    return each_thread(threads)[:WARP] if len(groups) == 1 else []
 
 
 def _accounts(moves: Traffic, seed: int, threads: list[int]) -> Work[dict[int, _Account]]:

@@ -135,6 +135,8 @@ def _may_ignore(instruction: Instruction) -> bool:
     opcode = instruction.opcode
     if opcode == "wgmma":
         return _scale(instruction).value != 1
+    if opcode == "mov":
+        return len(instruction.registers_read) > 1 + instruction.is_guarded
     if opcode in ("and", "mul"):
         return any(type(s) is Literal and s.number and s.number.value == 0 for s in instruction.symbols)
     return opcode == "selp" or opcode in _TAKES_PARTS or _cancels(instruction)
@@ -202,8 +204,12 @@ def _follow(body: Body, used: Accesses, trace: Trace, unwritten: set[Register]) 
             found += [s.read for s in carried if s.read and not (s.is_mixed and instruction.is_guarded)]
             if is_blind:
                 break
-        for register in used.writes[step.at]:
-            if carried:
+        written = used.writes[step.at]
+        is_lanewise = instruction.opcode == "mov" and len(written) == len(read) - instruction.is_guarded
+        for lane, register in enumerate(written, instruction.is_guarded):
+            if is_lanewise and not is_blind and read[lane] not in stained:
+                stains.pop(register, None)
+            elif carried:
                 stains[register] = min(carried, key=lambda stain: stain.is_mixed)
             else:
                 stains.pop(register, None)

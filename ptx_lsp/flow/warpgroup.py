@@ -1,4 +1,4 @@
-"""The protocol of `wgmma`: fence, start the products, commit them, wait, and only then touch their registers."""
+"""The protocol of `wgmma`: fence, start the products, commit, wait, and only then touch their registers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

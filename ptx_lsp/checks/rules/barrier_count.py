@@ -29,10 +29,8 @@ def barrier_count(body: Body) -> Iterator[Finding | None]:
             count, size = known.operand(index, operand).constant, known.launch.size
             if count is not None and count > size + -size % WARP:
                 directive = function.tuning_span(".reqntid") or function.tuning_span(".maxntid")
-                message = (
-                    f"this barrier counts {count} threads, but the CTA has {'' if known.launch.exact else 'at most '}"
-                    f"{size}: it can never fill, so the kernel hangs or faults"
-                )
+                most = size if known.launch.exact else f"at most {size}"
+                message = f"this barrier counts {count} threads, but the CTA has {most}, so it hangs"
                 related = (Related(directive, "the size of the CTA"),) if directive else ()
                 yield Finding(operand.span, message, related)
         yield None

@@ -32,6 +32,7 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
     """
     for at, cause, inside, outside in (yield from body.need(splits)):
         instruction, branch = body.instructions[at], body.instructions[cause]
+        name = instruction.mnemonic if instruction.opcode.startswith("bar") else instruction.name
         needs = "the whole warp" if "aligned" in instruction.traits else "every lane in its mask"
         harm = (
             "hang or let threads pass too early"
@@ -40,7 +41,7 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
         )
         why = "its guard" if cause == at else f"the branch at line {LINE}"
         message = (
-            f"`{instruction.name}` needs {needs}, but {why} can let thread {inside} run it "
+            f"`{name}` needs {needs}, but {why} can let thread {inside} run it "
             f"without thread {outside}: it may {harm}"
         )
         place = branch.guard.span if branch.guard else branch.span

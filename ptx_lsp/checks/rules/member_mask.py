@@ -33,7 +33,7 @@ def member_mask_omits_lane(body: Body) -> Iterator[Finding | None]:
         writer = next((w for r in operand.registers for w in defined.writes_reaching(index, r)), None)
         related = () if writer is None else (Related(body.instructions[writer].span, "the mask is set here"),)
         message = (
-            f"lane {thread % WARP} runs this `{instruction.name}`, but the mask {members:#010x} leaves it out: "
+            f"lane {thread % WARP} runs this `{instruction.name}`, but the mask {members:#010x} omits it: "
             "the result is undefined, and the warp may hang"
         )
         yield Finding(operand.span, message, related, cause=(body.function.name, members))

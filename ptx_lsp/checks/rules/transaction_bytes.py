@@ -38,6 +38,9 @@ def transaction_bytes(body: Body) -> Iterator[Finding | None]:
             yield Finding(moves.operand(copy, "mbarrier").span, message)
             continue
         total = f" in {expectations} steps" if expectations > 1 else ""
-        message = f"the mbarrier expects {expected} bytes{total}, but the copies (line {LINE}) bring {copied}: {harm}"
+        message = (
+            f"the mbarrier expects {expected} bytes{total}, but the copies at it "
+            f"(see line {LINE}) bring {copied}: {harm}"
+        )
         related = (Related(body.instructions[copy].span, "a copy that completes at this mbarrier"),)
         yield Finding(moves.operand(expect, "size").span, message, related)

@@ -1,3 +1,4 @@
+from bisect import bisect
 from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
@@ -31,15 +32,14 @@ def unawaited_copy(body: Body) -> Iterator[Finding | None]:
         cp.async.wait_group 0;
         ld.shared.u32 %r8, [stage];
     """
-    reported: set[int] = set()
-    for at, copy, act, lateness in (yield from body.need(copy_hazards)).early.values():
-        # One wait mends all the uses that follow, so those count as one until the next copy or wait.
-        moves = yield from body.need(traffic)
-        marks = moves.having(Act.COPY, Act.BULK_LOAD, Act.BULK_STORE, Act.WAIT, Act.WAIT_ALL, Act.POLL)
-        stretch = sum(mark < at for mark in marks)
-        if stretch in reported:
-            continue
-        reported.add(stretch)
+    early = (yield from body.need(copy_hazards)).early
+    if not early:
+        return
+    moves = yield from body.need(traffic)
+    # One wait mends all the uses that follow, so those count as one until the next copy or wait.
+    marks = moves.having(Act.COPY, Act.BULK_LOAD, Act.BULK_STORE, Act.WAIT, Act.WAIT_ALL, Act.POLL)
+    firsts = {bisect(marks, at): early[at] for at in sorted(early, reverse=True)}
+    for at, copy, act, lateness in firsts.values():
         family = "cp.async" if act is Act.COPY else "cp.async.bulk"
         reason, waits = (
             explain(body, lateness, family) if lateness else ("no wait at its mbarrier comes between", ())

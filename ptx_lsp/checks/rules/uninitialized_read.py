@@ -7,6 +7,7 @@ from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.accesses import CARRY, Accesses, accesses
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.undefined import UndefinedRead, undefined_reads
+from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register
 
@@ -47,7 +48,8 @@ def uninitialized_read(body: Body) -> Iterator[Finding | None]:
         reason, related = next(filter(None, shadows), None) or _reason(body, used, reads[0])
         spans = (operand.span for operand in instruction.reads if register in operand.registers)
         # Forgetting to clear a tile of accumulators is one slip.
-        cause = (register.declared, instruction.mnemonic) if register in used.writes[index] else None
+        is_one_of_many = register in used.writes[index] or is_generated(body.function)
+        cause = (register.declared, instruction.mnemonic) if is_one_of_many else None
         yield Finding(next(spans, instruction.mnemonic_span), _fault(reads) + reason, related, cause=cause)
 
 

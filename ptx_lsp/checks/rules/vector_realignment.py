@@ -28,7 +28,7 @@ def vector_realignment(body: Body) -> Iterator[Finding | None]:
         st.global.v4.u32 [%rd1], {%r8, %r9, %r10, %r11};
     """
     found = yield from body.need(forced_moves)
-    kinds = [tuple(body.instructions[seat.index].mnemonic for seat in moves[0][:2]) for moves in found]
+    kinds = [tuple(body.instructions[seat.at].mnemonic for seat in moves[0][:2]) for moves in found]
     alike = Counter(kinds)
     for moves, kind in zip(found, kinds, strict=True):
         origin, to, _ = moves[0]

@@ -1,11 +1,13 @@
 """Runs trials."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import Graph, control_flow
+from ptx_lsp.flow.dominators import post_dominators
 from ptx_lsp.flow.trials.inputs import Guess, Inputs, inputs
 from ptx_lsp.flow.trials.recipes import Moment, Recipes, recipes
 from ptx_lsp.flow.values import Value, Values, values
@@ -16,6 +18,8 @@ _FOR_A_PERSON, _FOR_A_COMPILER = 24_000, 3_000
 """The steps that all trials of a course may take, beside those for the function's length."""
 _FOR_AN_INSTRUCTION = 3
 _FEWEST_TRIALS = 4
+_PATIENCE = 40
+"""After this many iterations, a loop with nothing to watch is left."""
 
 
 class Step(NamedTuple):
@@ -50,6 +54,8 @@ class Course:
     graph: Graph
     rank: dict[int, int]
     """Each block's place in reverse postorder, which only a loop goes against."""
+    joins: list[int | None]
+    """Each block's immediate post-dominator."""
     known: Values
     inputs: Inputs
     recipes: Recipes
@@ -66,9 +72,9 @@ class Course:
         length = _FOR_AN_INSTRUCTION * len(body.instructions)
         made_up, how = (yield from body.need(inputs)), (yield from body.need(recipes))
         rank = {block: n for n, block in enumerate(graph.order)}
-        course = cls(
-            graph, rank, known, made_up, how, budget + length, budget // _FEWEST_TRIALS + length // 2
-        )
+        joins = (yield from body.need(post_dominators)).parent
+        longest = budget // _FEWEST_TRIALS + length // 2
+        course = cls(graph, rank, joins, known, made_up, how, budget + length, longest)
         wanted = list(known.conditions.values())
         for index in sorted(watched):
             stop = _Stop(index, known.guard(index), watched[index])
@@ -93,7 +99,9 @@ class Course:
                 yield
 
     def run(self, seed: int, thread: int) -> Work[Trace]:
-        trial = _Trial(self, Moment(seed, thread, 0), Trace(thread), min(self.budget, self.longest_trial))
+        trial = _Trial(
+            self, Moment(seed, thread, Counter()), Trace(thread), min(self.budget, self.longest_trial)
+        )
         allowed = trial.budget
         yield from trial.run()
         self.budget -= allowed - trial.budget
@@ -117,13 +125,13 @@ class _Trial:
             merges, sources = self.course.merges.get(block, ()), self.course.known.inputs
             incoming = yield from self._compute([sources[merge].get(before) for merge in merges])
             self.merged.update(zip(merges, incoming, strict=True))
-            if before is not None and self.course.rank[block] <= self.course.rank[before]:
-                self.moment = self.moment._replace(laps=self.moment.laps + 1)
+            if before is None or self.course.rank[block] <= self.course.rank[before]:
                 self.numbers.clear()
             self.trace.blocks.append(block)
+            self.moment.visits[block] += 1
             if not (yield from self._pass(self.course.stops.get(block, []))):
                 return
-            before, block = block, (yield from self._next(block))
+            before, block = yield from self._next(block)
             self.budget -= 1
             yield
 
@@ -140,15 +148,38 @@ class _Trial:
         self.budget -= len(stops) // 2
         return True
 
-    def _next(self, number: int) -> Work[int | None]:
+    def _next(self, number: int) -> Work[tuple[int | None, int | None]]:
+        """The edge that the thread takes. It comes from None after a leap, and leads to None at the end."""
         block, condition = self.course.graph.blocks[number], self.course.known.conditions.get(number)
         taken = (yield from self._compute([condition]))[0] if condition else 1
         if type(taken) is Guess:
             self.trace.guessed.add(len(self.trace.blocks) - 1)
-        if taken is None or len(block.successors) > 1 + bool(condition):
-            return None
+        is_lost = taken is None or len(block.successors) > 1 + bool(condition)
+        if is_lost or (condition and self.moment.visits[number] % _PATIENCE == 0):
+            join = yield from self._leap(number)
+            if is_lost or join is not None:
+                return None, join
         self.trace.finished = bool(taken) and block.exits
-        return None if self.trace.finished else block.successors[0 if taken else -1]
+        return number, None if self.trace.finished else block.successors[0 if taken else -1]
+
+    def _leap(self, number: int) -> Work[int | None]:
+        """Go to where the ways out of a block meet, if nothing on them is watched, and forget what they set."""
+        blocks, join = self.course.graph.blocks, self.course.joins[number]
+        if join is None or join == len(blocks):
+            return None
+        pending, passed = list(blocks[number].successors), set[int]()
+        while pending:
+            if (block := pending.pop()) == join or block in passed:
+                continue
+            if block in self.course.stops:
+                return None
+            passed.add(block)
+            pending += blocks[block].successors
+            self.budget -= 1
+            yield
+        for block in passed:
+            self.merged.update(dict.fromkeys(self.course.merges.get(block, ())))
+        return join
 
     def _compute(self, wanted: Sequence[Value | None]) -> Work[tuple[int | None, ...]]:
         numbers, recipes = self.numbers, self.course.recipes

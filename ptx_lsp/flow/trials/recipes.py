@@ -2,16 +2,17 @@
 
 import functools
 import operator
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.cfg import Graph, control_flow
 from ptx_lsp.flow.trials.inputs import Guess, Inputs, inputs
 from ptx_lsp.flow.values import WARP, Spread, Value, Values, numbers, values
 from ptx_lsp.isa.arguments import Kind
-from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
@@ -24,8 +25,8 @@ _BLOCKS = 4
 class Moment(NamedTuple):
     seed: int
     thread: int
-    laps: int
-    """How many loop iterations lie behind."""
+    visits: Counter[int]
+    """How often the thread has entered each block."""
 
 
 class Recipe(NamedTuple):
@@ -41,8 +42,8 @@ _UNKNOWN = Recipe((), lambda: None)
 class Recipes(dict[Value, Recipe]):
     """Filled on demand. Merges have none: they get their number when their block is entered."""
 
-    def __init__(self, instructions: list[Instruction], known: Values, made_up: Inputs) -> None:
-        self._instructions, self._known, self._inputs = instructions, known, made_up
+    def __init__(self, body: Body, graph: Graph, known: Values, made_up: Inputs) -> None:
+        self._instructions, self._graph, self._known, self._inputs = body.instructions, graph, known, made_up
 
     def __missing__(self, value: Value) -> Recipe:
         recipe = self[value] = self._recipe(value)
@@ -86,12 +87,13 @@ class Recipes(dict[Value, Recipe]):
         return _UNKNOWN
 
     def _drawn(
-        self, value: Value, key: object, needs: tuple[Value, ...] = (), *, changes: bool = False
+        self, value: Value, key: object, needs: tuple[Value, ...] = (), block: int | None = None
     ) -> Recipe:
+        """With a block, the number is drawn anew each time that is entered."""
         draw, (known, ones, *_) = self._inputs.draw, value.number
 
         def compute(moment: Moment, *sources: int) -> int:
-            when = (moment.thread // WARP, moment.laps) if changes else ()
+            when = () if block is None else (moment.thread // WARP, moment.visits[block])
             return Guess(draw(moment.seed, (key, sources, when), value.bits) & ~known | ones)
 
         return Recipe(needs, compute, is_source=True)
@@ -137,11 +139,13 @@ class Recipes(dict[Value, Recipe]):
         if address.kind is not Kind.ADDRESS or is_returned:
             return _UNKNOWN
         needs = (self._known.operand(index, address),)
-        return self._drawn(value, lane, needs, changes="volatile" in instruction.traits)
+        block = self._graph.block_of(index) if "volatile" in instruction.traits else None
+        return self._drawn(value, lane, needs, block)
 
 
 def recipes(body: Body) -> Work[Recipes]:
-    return Recipes(body.instructions, (yield from body.need(values)), (yield from body.need(inputs)))
+    graph = yield from body.need(control_flow)
+    return Recipes(body, graph, (yield from body.need(values)), (yield from body.need(inputs)))
 
 
 def _key(name: str) -> int:

@@ -32,6 +32,7 @@ def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = Fa
     release = build.output.toolchain.release
     rows = [Row(f"// {short_name(function.name)}, {phrases.variant(allocation.variant)}, ptxas {release}")]
     parameters, routine, quoted = parameters_of(function), None, None
+    jumps = "".join(each.operands for each in listing.instructions if "`" in each.operands)
     for batch in batches(listing.instructions, 16):
         for each in batch:
             if each.is_padding:
@@ -39,7 +40,10 @@ def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = Fa
             if each.routine != routine and function.is_kernel:
                 routine = each.routine
                 rows += [Row(""), Row(f"// {short_name(routine or function.name)}")]
-            rows += [Row(f"{label}:") for label in each.labels]
+            # nvdisasm labels every spill, for its annotation to point at.
+            rows += [
+                Row(f"{label}:") for label in each.labels if not each.spill_bytes or f"({label})" in jumps
+            ]
             statement = source_of(build, each)
             if quoting and statement and statement is not quoted:
                 quoted = statement

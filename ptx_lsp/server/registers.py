@@ -94,7 +94,6 @@ def _sass(context: Context, params: DocumentParams) -> Work[Json]:
         **lines,
         "arch": allocation.variant.arch,
         "ptxas": allocation.build.output.toolchain.release,
-        "stale": False,
         "text": "".join(f"{each.text}\n" for each in rows),
         "sass_to_ptx": [each.line for each in rows],
         "ptx_to_sass": sorted(by_line.items()),

@@ -28,6 +28,7 @@ class _Layout(NamedTuple):
     """Column widths, so that the tables of all files line up."""
 
     name: int
+    line: int
     variant: int
 
 
@@ -89,13 +90,15 @@ def _has_overview(report: FileReport) -> bool:
 
 def _layout(entries: Sequence[Entry], width: int) -> _Layout:
     variant = max((len(each.variant) for each in entries), default=0)
-    room = max(width - variant - sum(len(heading) + 2 for heading in _FIGURES) - 6, 16)
-    return _Layout(max((len(short_name(each.row.name, room)) for each in entries), default=0), variant)
+    line = max((len(f"{each.row.line:4}") for each in entries), default=0)
+    room = max(width - line - variant - sum(len(heading) + 2 for heading in _FIGURES) - 8, 16)
+    return _Layout(max((len(short_name(each.row.name, room)) for each in entries), default=0), line, variant)
 
 
 def _overview(entries: Sequence[Entry], layout: _Layout) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     table.add_column("function", min_width=layout.name, overflow="fold")
+    table.add_column("line", min_width=layout.line, justify="right", no_wrap=True, style="dim")
     table.add_column("arch", min_width=layout.variant, no_wrap=True)
     for heading in _FIGURES:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -103,7 +106,8 @@ def _overview(entries: Sequence[Entry], layout: _Layout) -> Table:
     for each in entries:
         row = each.row
         name = Text(printable(short_name(row.name, layout.name)), "bold" if row.kind == "entry" else "")
-        table.add_row(name if row.name != previous else "", each.variant, *_figures(each))
+        place = (name, str(row.line)) if row.name != previous else ("", "")
+        table.add_row(*place, each.variant, *_figures(each))
         previous = row.name
     return table
 

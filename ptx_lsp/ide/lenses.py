@@ -54,6 +54,7 @@ def _lenses(document: Document, unit: Unit) -> Iterator[Lens]:
     if (occupancy := main.occupancy) and occupancy.next_step:
         yield Lens(line, str(occupancy.next_step))
     yield from (Lens(line, _title(other)) for other in others)
+    yield from (Lens(line, note) for note in phrases.unusable_architectures(document))
 
 
 def _title(allocation: Allocation) -> str:

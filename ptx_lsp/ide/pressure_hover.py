@@ -12,7 +12,7 @@ from ptx_lsp.flow.loops import loops
 from ptx_lsp.flow.ranges import Ranges, live_ranges
 from ptx_lsp.ide.line_sass import current_sass, statement_at
 from ptx_lsp.ide.live_set import LiveSet, live_set
-from ptx_lsp.ide.markdown import code
+from ptx_lsp.ide.markdown import code, escape
 from ptx_lsp.ide.phrases import DOT, counted
 from ptx_lsp.ide.summary import predicates
 from ptx_lsp.isa.hardware import PREDICATE_REGISTERS
@@ -75,9 +75,9 @@ def index_of(unit: Unit, statement: Statement) -> int | None:
 def _live_rows(found: LiveSet) -> Iterator[str]:
     for group in found.groups[:_SHOWN_GROUPS]:
         names = "" if group.names == (group.label,) else f": {code(group.listed)}"
-        yield f"- {group.registers} {code(group.label) if group.is_pattern else 'in ' + group.label}{names}"
+        yield f"- **{group.registers}** {(code if group.is_pattern else escape)(group.label)}{names}"
     if rest := found.groups[_SHOWN_GROUPS:]:
-        yield f"- {sum(group.registers for group in rest)} in {counted(len(rest), 'more group')}"
+        yield f"- **{sum(group.registers for group in rest)}** in {counted(len(rest), 'more group')}"
     if found.predicates.names:
         yield f"- and {counted(len(found.predicates.names), 'predicate')}: {code(found.predicates.listed)}"
     if found.idle.names:

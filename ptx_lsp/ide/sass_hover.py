@@ -106,12 +106,10 @@ def _trailing(instructions: Sequence[Instruction]) -> str:
     by_routine: dict[str | None, list[Instruction]] = {}
     for each in instructions:
         by_routine.setdefault(None if each.is_padding else each.routine, []).append(each)
-    parts = [
-        f"ptxas's subroutine {code(routine)} ({_tally(found) if len(found) <= _SHOWN_WHOLE else len(found)})"
-        if routine
-        else f"padding ({_tally(found)})"
-        for routine, found in by_routine.items()
-    ]
+    parts = []
+    for routine, found in by_routine.items():
+        content = f"{len(found)} instructions" if routine and len(found) > _SHOWN_WHOLE else _tally(found)
+        parts.append(f"ptxas's subroutine {code(routine)} ({content})" if routine else f"padding ({content})")
     return f"After it, and not part of this line: {', '.join(parts)}."
 
 

@@ -45,8 +45,11 @@ def facts(allocation: Allocation) -> list[Fact]:
 
 
 def predicates(live: int) -> str:
-    text = f"{live} of {PREDICATE_REGISTERS} predicates"
-    return text + (", so ptxas may move some into registers" if live > PREDICATE_REGISTERS else "")
+    if live <= PREDICATE_REGISTERS:
+        return f"{live} of {PREDICATE_REGISTERS} predicates"
+    return (
+        f"{live} predicates for the hardware's {PREDICATE_REGISTERS}, so ptxas may move some into registers"
+    )
 
 
 def _limit(allocation: Allocation) -> Iterator[Fact]:
@@ -74,7 +77,12 @@ def _peak(allocation: Allocation) -> Iterator[Fact]:
     measures, peak = allocation.unit.measures, allocation.peak
     if measures and peak:
         text = f"{counted(measures.pressure.peak, 'register')} live in the PTX at line {peak.line + 1}"
-        yield Fact("Peak", text + ("" if allocation.unit.analysed else " (before the last edit)"))
+        count = allocation.counts.registers
+        if not allocation.unit.analysed:
+            text += " (before your last edit)"
+        elif count is not None and count < measures.pressure.peak and not allocation.spilled:
+            text += "; ptxas needs fewer by moving, recomputing and sharing values"
+        yield Fact("Peak", text)
         if measures.pressure.peak_predicates:
             yield Fact("Predicates", f"at most {predicates(measures.pressure.peak_predicates)}")
 
@@ -111,9 +119,12 @@ def _memory(allocation: Allocation) -> Iterator[Fact]:
         purpose = " and ".join(use for use, applies in uses.items() if applies)
         purpose = purpose or "ptxas's own use, such as a copy of a parameter that is indexed or written"
         yield Fact("Stack", f"{counted(usage.stack, 'byte')} of local memory a thread, for {purpose}")
-    if usage.shared or demands.has_dynamic_shared:
-        dynamic = ", and what the launch adds" if demands.has_dynamic_shared else ""
-        yield Fact("Shared", counted(usage.shared, "byte") + dynamic)
+    shared = {
+        counted(usage.shared, "byte"): usage.shared,
+        "what the launch asks for": demands.has_dynamic_shared,
+    }
+    if parts := [part for part, applies in shared.items() if applies]:
+        yield Fact("Shared", ", and ".join(parts))
     if usage.barriers:
         yield Fact("Barriers", str(usage.barriers))
 

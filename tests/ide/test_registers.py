@@ -119,7 +119,7 @@ def test_ptx_and_physical_pressure_are_labelled_apart():
 
 def test_more_predicates_than_the_hardware_has():
     document = open_document(kernel("\n".join(f"@%p{n} st.global.u32 [%rd0], {n};" for n in range(8))))
-    assert "at most 8 of 7 predicates, so ptxas may move" in summary(document)
+    assert "at most 8 predicates for the hardware's 7, so ptxas may move" in summary(document)
     assert any("8 predicates" in hint.label for hint in hints(document, 0, 99))
 
 
@@ -143,6 +143,13 @@ def test_the_peak_lists_its_values_by_name():
     assert "- 10 in pointers: gA0, gA1, gB, rdA, rdB, wrA, wrB" in shown
     assert "but not used in it (4 registers): M, col0, row0, tid" in shown
     assert finish(live_section(*at(document, "ld.param.s32"))) is None
+
+
+def test_numbered_names_are_grouped_by_what_made_them():
+    document = open_document(kernel(f"{loads(12)}\n{stores(12)}"))
+    shown = plain(finish(live_section(*at(document, "ld.volatile.global.f32 %f18"))))
+    assert "- 11 from ld.global: %f8, %f9, %f10" in shown
+    assert "- 4 in pointers: %rd0, %rd1" in shown
 
 
 def test_a_register_has_a_cost_a_range_and_a_last_use():

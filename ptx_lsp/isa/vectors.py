@@ -31,6 +31,8 @@ def check_vector(check: Inspection, parameter: Parameter, argument: Argument) ->
         return _check_kinds(check, parameter, argument) or _check_types(check, parameter, argument.items)
     if argument.kind is Kind.SPECIAL and Kind.SPECIAL not in parameter.kinds:
         return misplaced_special(check, parameter, argument)
+    if argument.kind is Kind.REGISTER and argument.type and _elements_fit(parameter, [argument]):
+        return check_affixes(check, parameter, argument)
     return check_affixes(check, parameter, argument) or check_type(check, parameter, argument)
 
 

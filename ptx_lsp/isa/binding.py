@@ -85,10 +85,12 @@ def _distance(binding: Binding, modifiers: Sequence[str]) -> tuple[int, ...]:
     changes = max(len(binding.strays), len(binding.missing), bool(binding.broken))
     strays = [modifiers[at] for at in binding.strays]
     renamed = any(s.position is not None and set(s.choices).isdisjoint(modifiers) for s in binding.missing)
+    name = f"{binding.form.instruction.name}."
+    unnamed = any(s.position is None and f"{s.choices[0]}." in name for s in binding.missing)
     foreign = sum(stray not in binding.form.places for stray in strays)
     return (
         changes,
-        renamed and bool(strays),
+        unnamed or (renamed and bool(strays)),
         sum(stray in TYPES for stray in strays),
         binding.form.hidden,
         foreign,

@@ -70,7 +70,9 @@ def match(
             attempts.append((distance, attempt))
     if not attempts:
         return _miscounted(found, arguments, mnemonic)
-    best = min(attempts, key=lambda pair: pair[0])[1]
+    (misshapen, *_), best = min(attempts, key=lambda pair: pair[0])
+    if misshapen and (meant := [c for c in found if _is_only_miscounted(c, arguments)]):
+        return _miscounted(meant, arguments, mnemonic)
     return replace(best, depends_on_values=any(attempt.depends_on_values for _, attempt in attempts))
 
 
@@ -145,6 +147,15 @@ def _special_needs(arguments: Sequence[Argument], check: Inspection, platform: P
                 if not is_met(need, platform):
                     return [replace(unmet_need(f"`{register.name}`", need, platform), argument=argument)]
     return []
+
+
+def _is_only_miscounted(candidate: Candidate, arguments: Sequence[Argument]) -> bool:
+    """Whether the operands fit as far as they go, and there is just one too many or too few."""
+    parameters = candidate.parameters
+    if abs(len(parameters) - len(arguments)) != 1 or len(arguments) in _counts(parameters):
+        return False
+    shared = min(len(parameters), len(arguments))
+    return shared > 2 and not check_operands(Inspection(""), parameters[:shared], arguments[:shared])
 
 
 def _miscounted(found: Sequence[Candidate], arguments: Sequence[Argument], mnemonic: str) -> Match:

@@ -94,7 +94,8 @@ def _filled_after(best: Binding, slot: Slot) -> str | None:
 def _obstacles(best: Binding, modifiers: Modifiers, at: int) -> list[str]:
     """The other modifiers that never share a form with the one at `at`."""
     homes = [form for form in catalogue.forms(best.form.instruction.opcode) if modifiers[at] in form.places]
-    return [other for other in modifiers if not any(other in form.places for form in homes)]
+    free = modifiers[sum(slot.position is not None for slot in best.form.slots) :]
+    return [other for other in free if not any(other in form.places for form in homes)]
 
 
 def _missing(lacking: Sequence[Binding], modifiers: Modifiers) -> Problem:

@@ -53,17 +53,15 @@ def _check_composite(check: Inspection, parameter: Parameter, argument: Argument
         return check.mismatch(argument, "has only sinks", "at least one register")
     problems: list[Problem] = []
     for parts in assignments(parameter.parts, len(items)) if items else ():
-        found = [_check_part(check, parameter, part, item) for part, item in zip(parts, items, strict=True)]
+        found = [_check_part(check, part, item) for part, item in zip(parts, items, strict=True)]
         if not any(found):
             return None
         problems += filter(None, found)
     return problems[0] if problems else check.wrong_kind(argument, f"`{parameter.label}`")
 
 
-def _check_part(check: Inspection, whole: Parameter, part: Parameter, item: Argument) -> Problem | None:
+def _check_part(check: Inspection, part: Parameter, item: Argument) -> Problem | None:
     if part.shape is Shape.ADDRESS:
         check.given[part.name] = item
         return check_base(check, part, item)
-    if whole.shape is Shape.TUPLE and item.kind is Kind.SPECIAL:
-        return None  # as in any vector
     return _check_operand(check, part, item)

@@ -21,8 +21,8 @@ class Listing:
     source: sublime.View
     answer: dict[str, Any] = field(default_factory=dict)
 
-    def holds(self, line: int) -> bool:
-        return bool(self.answer.get("line", 1) <= line <= self.answer.get("end_line", 0))
+    def overlaps(self, first: int, last: int) -> bool:
+        return bool(self.answer.get("line", 1) <= last and first <= self.answer.get("end_line", 0))
 
 
 listings: dict[int, Listing] = {}
@@ -42,8 +42,9 @@ def show(session_view: SessionViewProtocol, line: int) -> None:
 
 def follow(session_view: SessionViewProtocol) -> None:
     listing = listings.get(session_view.view.id())
-    if listing and listing.holds(server.cursor_line(listing.source)):
-        link(listing, server.cursor_line(listing.source), scroll=listing.view)
+    line = server.cursor_line(session_view.view)
+    if listing and listing.overlaps(line, line):
+        link(listing, line, scroll=listing.view)
     else:
         refresh(session_view)
 
@@ -72,11 +73,11 @@ def load(listing: Listing, session_view: SessionViewProtocol, line: int, fall_ba
             # Between functions, the listing stays that of the last one.
             load(listing, session_view, (last["line"] + last["end_line"]) // 2, fall_back=False)
             return
+        # An edited function keeps its last listing until the next one, and the tab says why.
+        if "text" in answer or not listing.overlaps(answer.get("line", 1), answer.get("end_line", 0)):
+            listing.view.run_command("lsp_ptx_set_text", {"text": answer.get("text", "")})
+        listing.view.set_name(answer.get("message", "SASS"))
         listing.answer = answer
-        listing.view.set_name("SASS (for an earlier text)" if answer.get("stale") else "SASS")
-        listing.view.run_command(
-            "lsp_ptx_set_text", {"text": answer.get("text") or f"// {answer['message']}"}
-        )
         link(listing, server.cursor_line(listing.source), scroll=listing.view)
 
     server.ask(session_view, "ptx/sass", line, on_answer)

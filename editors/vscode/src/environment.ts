@@ -9,7 +9,8 @@ import * as vscode from "vscode";
 
 const WINDOWS = process.platform === "win32";
 const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
-const NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
+/** Debian and Ubuntu keep ensurepip, without which venv fails, in a package of its own. */
+const CAN_INSTALL = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))";
 
 export function executable(name: string): string {
   return WINDOWS && !name.endsWith(".exe") ? `${name}.exe` : name;
@@ -78,8 +79,8 @@ export class Environment {
 
 async function findPython(): Promise<string> {
   for (const python of PYTHONS.flatMap((name) => onPath(name) ?? [])) {
-    const usable = await promisify(execFile)(python, ["-I", "-c", NEW_ENOUGH]).catch(() => false);
+    const usable = await promisify(execFile)(python, ["-I", "-c", CAN_INSTALL]).catch(() => false);
     if (usable) return python;
   }
-  throw new Error("It needs Python 3.11 or newer, and there is none on PATH.");
+  throw new Error("It needs Python 3.11 or newer with venv (python3-venv on Debian), and there is none on PATH.");
 }

@@ -35,7 +35,6 @@ export interface Listing extends Lines {
   text: string;
   sass_to_ptx: (number | null)[];
   ptx_to_sass: [ptx: number, sass: number[]][];
-  stale: boolean;
 }
 
 export interface NoListing extends Partial<Lines> {

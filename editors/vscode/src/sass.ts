@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { type Cursor, followFunction } from "./cursor";
-import type { Listing, NoListing } from "./protocol";
+import type { Lines, Listing, NoListing } from "./protocol";
 import type { Server } from "./server";
 
 /** package.json gives a file of this name the language `nvsass`. */
@@ -11,6 +11,10 @@ const VIEW = vscode.Uri.parse("ptx-sass:/SASS");
 export class SassView implements vscode.Disposable {
   private text = "";
   private listing?: Listing;
+  /** The function that `text` is the SASS of, or was until an edit. */
+  private listed?: Lines & { document?: vscode.TextDocument };
+  /** Why `text` is out of date, while it is. */
+  private excuse?: string;
   private following?: vscode.Disposable;
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   private readonly linked = vscode.window.createTextEditorDecorationType({
@@ -19,7 +23,7 @@ export class SassView implements vscode.Disposable {
     overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.infoForeground"),
     overviewRulerLane: vscode.OverviewRulerLane.Full,
   });
-  private readonly stale = vscode.window.createTextEditorDecorationType({ opacity: "0.55" });
+  private readonly stale = vscode.window.createTextEditorDecorationType({ opacity: "0.45" });
   private readonly listeners: vscode.Disposable;
 
   constructor(
@@ -63,15 +67,26 @@ export class SassView implements vscode.Disposable {
       this.following ??= followFunction(this.cursor, ask, (answer) => this.show(answer));
     } else {
       this.following?.dispose();
-      this.following = this.listing = undefined;
+      this.following = this.listing = this.listed = undefined;
     }
     this.highlight();
   }
 
   private show(answer: Listing | NoListing = { message: this.server.problem ?? "Waiting for a PTX file." }): void {
-    const text = "text" in answer ? answer.text : answer.message.replace(/^/gm, "// ");
+    const document = this.cursor.editor?.document;
+    const { line = Infinity, end_line = 0 } = answer;
+    const last = this.listed;
+    const sameFunction = last && last.document === document && line <= last.end_line && last.line <= end_line;
     this.listing = "text" in answer ? answer : undefined;
-    if (text === this.text) return this.highlight();
+    // An edited function keeps its last listing, dimmed, so that the view does not flicker or lose its place.
+    this.excuse = "message" in answer && sameFunction ? answer.message : undefined;
+    this.listed = this.listing || this.excuse ? { document, line, end_line } : undefined;
+    if (!this.excuse) this.setText("text" in answer ? answer.text : answer.message.replace(/^/gm, "// "));
+    this.highlight();
+  }
+
+  private setText(text: string): void {
+    if (text === this.text) return;
     this.text = text;
     this.changed.fire(VIEW);
   }
@@ -91,6 +106,10 @@ export class SassView implements vscode.Disposable {
         editor.revealRange(ranges[0], vscode.TextEditorRevealType.InCenterIfOutsideViewport);
       }
     }
-    sass?.setDecorations(this.stale, this.listing?.stale ? [new vscode.Range(0, 0, sass.document.lineCount, 0)] : []);
+    if (sass) {
+      const range = new vscode.Range(0, 0, sass.document.lineCount, 0);
+      const hoverMessage = new vscode.MarkdownString().appendText(this.excuse ?? "");
+      sass.setDecorations(this.stale, this.excuse ? [{ range, hoverMessage }] : []);
+    }
   }
 }

@@ -90,6 +90,7 @@ export class Server {
   private offerInstall(): void {
     const problem = "The PTX language server, ptx-lsp, was not found.";
     this.setProblem(problem);
+    this.log.warn(`${problem} PATH is ${process.env.PATH}`);
     const offer = `${problem} Install it into an environment of this extension's own?`;
     void vscode.window.showInformationMessage(offer, "Install", "Install Without ptxas", "Set Path").then((choice) => {
       if (choice === "Set Path") void openPathSetting();

@@ -96,7 +96,10 @@ function drawLimit(at: Scale): void {
   const inRange = limit <= at.most;
   if (inRange) add("path", "limit", { d: `M${at.left},${at.y(limit)}H${at.right}` });
   const y = (inRange ? at.y(limit) : at.top) - 5;
-  add("text", inRange ? "limit end" : "tick end", { x: at.right, y }, `limit ${limit} (${limit_source})`);
+  // The label takes the corner away from the peak's.
+  const atLeft = at.x(at.of.peak_line ?? at.of.line) > (at.left + at.right) / 2;
+  const className = (inRange ? "limit" : "tick") + (atLeft ? "" : " end");
+  add("text", className, { x: atLeft ? at.left + 4 : at.right, y }, `limit ${limit} (${limit_source})`);
 }
 
 function drawPeak(at: Scale): void {
@@ -106,7 +109,7 @@ function drawPeak(at: Scale): void {
   const [x, y] = [at.x(line + 0.5), at.y(registers)];
   add("circle", "peak", { cx: x, cy: y, r: 3.5 });
   const onTheRight = x > (at.left + at.right) / 2;
-  add("text", onTheRight ? "peak end" : "peak", { x: x + (onTheRight ? -7 : 7), y: y + 15 }, `peak ${registers}`);
+  add("text", onTheRight ? "peak end" : "peak", { x: x + (onTheRight ? -7 : 7), y: y - 6 }, `peak ${registers}`);
 }
 
 function stepAt(of: Pressure, line: number) {

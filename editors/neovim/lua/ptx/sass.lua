@@ -52,15 +52,20 @@ local function link()
   end
 end
 
+local function overlap(one, other)
+  return one and one.line and other.line and one.line <= other.end_line and other.line <= one.end_line
+end
+
+---The window bar says why there is no listing. An edited function keeps its last one meanwhile.
 local function show(answer)
-  view.answer = answer
-  local text = answer.text or ('// ' .. answer.message:gsub('\n', '\n// '))
-  vim.bo[view.buf].modifiable = true
-  vim.api.nvim_buf_set_lines(view.buf, 0, -1, false, vim.split(text:gsub('\n$', ''), '\n'))
-  vim.bo[view.buf].modifiable = false
-  for _, win in ipairs(vim.fn.win_findbuf(view.buf)) do
-    vim.wo[win][0].winbar = answer.stale and '%#WarningMsg#For an earlier text' or ''
+  if answer.text or not overlap(view.answer, answer) then
+    vim.bo[view.buf].modifiable = true
+    vim.api.nvim_buf_set_lines(view.buf, 0, -1, false, vim.split(answer.text or '', '\n', { trimempty = true }))
+    vim.bo[view.buf].modifiable = false
   end
+  view.answer = answer
+  vim.b[view.buf].ptx_note = answer.message or ''
+  vim.cmd.redrawstatus({ bang = true })
   link()
 end
 
@@ -117,6 +122,7 @@ function M.open(line)
   if vim.fn.bufwinid(view.buf) == -1 then
     local options = vim.wo[vim.api.nvim_open_win(view.buf, false, { split = 'right' })][0]
     options.number, options.relativenumber, options.wrap, options.signcolumn = false, false, false, 'no'
+    options.winbar = "SASS  %#WarningMsg#%<%{get(b:, 'ptx_note', '')}"
   end
   load(line or vim.fn.line('.'), true)
 end

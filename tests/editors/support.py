@@ -1,0 +1,111 @@
+"""What the editor tests share: where the programs are, the files they open, and waiting."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / ".tools"
+SERVER = ROOT / ".venv/bin/ptx-lsp"
+PATIENCE = int(os.environ.get("PATIENCE", 60))  # seconds; only a failing test waits this long
+
+SAXPY = """\
+.version 8.0
+.target sm_80
+.address_size 64
+
+.visible .entry saxpy(.param .f32 p_a, .param .u64 p_x, .param .u64 p_y)
+.reqntid 128
+{
+    .reg .u32 i;
+    .reg .u64 x, y;
+    .reg .f32 a, xi, yi;
+
+    mov.u32       i, %tid.x;
+    ld.param.f32  a, [p_a];
+    ld.param.u64  x, [p_x];
+    ld.param.u64  y, [p_y];
+    mad.wide.u32  x, i, 4, x;
+    mad.wide.u32  y, i, 4, y;
+    ld.global.f32 xi, [x];
+    ld.global.f32 yi, [y];
+    fma.rn.f32    yi, a, xi, yi;
+    st.global.f32 [y], yi;
+    ret;
+}
+"""
+
+# It holds 32 values at once under a limit of 24 registers, so it spills.
+HOARD = "\n".join([
+    ".visible .entry hoard(.param .u64 p_data)",
+    ".maxnreg 24",
+    "{",
+    "    .reg .u64 data;",
+    "    .reg .f32 v<32>;",
+    "    ld.param.u64 data, [p_data];",
+    *(f"    ld.volatile.global.f32 v{n}, [data+{4 * n}];" for n in range(32)),
+    *(f"    st.volatile.global.f32 [data+{4 * n}], v{31 - n};" for n in range(32)),
+    "    ret;",
+    "}\n",
+])  # fmt: skip
+
+KERNELS = f"{SAXPY}\n{HOARD}"
+
+CUDA = """\
+__global__ void work(unsigned *out)
+{
+    /* größe */ asm volatile("mov.u32 %%laneid, %0;" :: "r"(out[0]));
+}
+"""
+
+
+def line_of(text, within=KERNELS):
+    """The number of the first line that holds `text`."""
+    return within[: within.index(text)].count("\n") + 1
+
+
+PEAK_OF_HOARD = line_of("v31, [data")
+
+
+def tool(folder, program):
+    path = TOOLS / folder / "bin" / program
+    if not path.exists():
+        pytest.fail(f"{path} is missing: run these tests with scripts/test-editors")
+    return path
+
+
+def make_workspace(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "kernels.ptx").write_text(KERNELS)
+    (folder / "broken.ptx").write_text(SAXPY.replace("i, %tid.x", "%tid.x, i"))
+    (folder / "work.cu").write_text(CUDA, "utf-8")
+    return folder
+
+
+def environment(home, server_on_path=True):
+    """Keeps an editor away from the user's own configuration."""
+    folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
+    path = [folder for folder in os.get_exec_path() if not Path(folder, SERVER.name).exists()]
+    if server_on_path:
+        path.insert(0, str(SERVER.parent))
+    return os.environ | folders | {"HOME": str(home), "PATH": os.pathsep.join(path), "LC_ALL": "C.UTF-8"}
+
+
+def wait_for(read, holds=bool):
+    """Polls `read` until its value passes `holds`, a predicate or a regular expression, and returns it."""
+    passes = (lambda text: re.search(holds, text)) if isinstance(holds, str) else holds
+    deadline = time.monotonic() + PATIENCE
+    while not passes(value := read()):
+        assert time.monotonic() < deadline, f"waited for {holds}, and last saw:\n{value}"
+        time.sleep(0.05)
+    return value
+
+
+def snippet(first_line):
+    """The block of docs/editors.md that starts with this line."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs/editors.md").read_text("utf-8"), re.M | re.S)
+    (block,) = (block for block in blocks if block.startswith(first_line + "\n"))
+    return block

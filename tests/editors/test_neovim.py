@@ -1,0 +1,149 @@
+"""The plugin in editors/neovim, in the oldest and the newest Neovim that it supports."""
+
+import os
+from contextlib import suppress
+from unittest import mock
+
+import pynvim
+import pytest
+
+from tests.editors.support import CUDA, PEAK_OF_HOARD, ROOT, environment, line_of, snippet, tool, wait_for
+
+
+class Neovim:
+    def __init__(self, session):
+        self.session = session
+        self.lua = session.exec_lua
+        self.command = session.command
+
+    def go_to(self, line):
+        self.session.input(f"<Esc>{line}G^")
+        wait_for(self.line, lambda at: at == line)
+
+    def line(self):
+        return self.session.funcs.line(".")
+
+    def screen(self):
+        return self.lua("""
+            vim.cmd.redraw()
+            local rows = {}
+            for row = 1, vim.o.lines do
+              rows[row] = ''
+              for column = 1, vim.o.columns do rows[row] = rows[row] .. vim.fn.screenstring(row, column) end
+            end
+            return table.concat(rows, '\\n')
+        """)
+
+    def shows(self, pattern):
+        return wait_for(self.screen, pattern)
+
+    def errors(self):
+        return self.lua("return vim.diagnostic.get(0, { severity = 'ERROR' })")
+
+    def linked_lines(self, buffer_name):
+        buffer = next(each for each in self.session.buffers if each.name.endswith(buffer_name))
+        namespace = self.session.api.get_namespaces()["ptx.sass"]
+        return "\n".join(buffer[row] for _, row, _ in buffer.api.get_extmarks(namespace, 0, -1, {}))
+
+
+@pytest.fixture(params=["0.11", "0.12"])
+def neovim(request, tmp_path, workspace):
+    argv = [str(tool(f"nvim-{request.param}", "nvim")), "--clean", "--embed", "--headless", "-n"]
+    argv += ["--cmd", "set lines=50 columns=160", "-u", str(tmp_path / "init.lua")]
+    (tmp_path / "init.lua").write_text(snippet("-- init.lua").replace("/path/to/ptx-lsp", str(ROOT)))
+    with mock.patch.dict(os.environ, environment(tmp_path)):
+        session = pynvim.attach("child", argv=argv)
+    session.chdir(str(workspace))
+    yield Neovim(session)
+    messages = session.api.exec2("messages", {"output": True})["output"]
+    with suppress(EOFError):
+        session.quit()
+    session.close()
+    assert "error" not in messages.lower()
+
+
+@pytest.fixture
+def kernels(neovim):
+    neovim.command("edit kernels.ptx")
+    neovim.go_to(line_of("fma.rn"))
+    wait_for(lambda: neovim.lua("return require('ptx').status()"), r"(?<![~\d])\d+ registers")
+    return neovim
+
+
+def test_a_diagnostic_appears_and_clears(kernels):
+    kernels.session.input("Omov.u32 %tid.x, i;<Esc>")
+    (error,) = wait_for(kernels.errors)
+    assert (error["code"], error["lnum"] + 1) == ("special-register-write", line_of("fma.rn"))
+    kernels.session.input("dd")
+    wait_for(kernels.errors, lambda errors: not errors)
+
+
+def test_counts_show_without_asking(kernels):
+    kernels.shows(r"kernels\.ptx .* \d+ registers.*\d+%.*\d+ live")  # the status line
+    kernels.shows(r"(?m)\d+ registers.*\s*\.visible \.entry saxpy|entry saxpy.*\d+ registers")  # the lens
+    kernels.shows(r"(?m)^[▏▎▍▌▋▊▉█] +fma\.rn")
+    kernels.command("PtxPressure")
+    kernels.shows(r"(?m)^ +fma\.rn")
+
+
+def test_hover_and_completion(kernels):
+    def hover():
+        kernels.session.input("hl")
+        kernels.lua("vim.lsp.buf.hover() vim.wait(300)")
+        return kernels.screen()
+
+    wait_for(hover, "FFMA")
+    kernels.session.input("omov.u32 i, %lanei<C-x><C-o>")
+    wait_for(lambda: kernels.session.current.line, "%laneid")
+    kernels.session.input("<Esc>")
+
+
+def test_the_sass_split_follows_the_cursor_and_edits(kernels):
+    kernels.command("PtxSass")
+    wait_for(lambda: kernels.linked_lines("SASS"), "FFMA")
+    kernels.session.input("ccdiv.approx.f32 yi, xi, yi;<Esc>")
+    wait_for(lambda: kernels.linked_lines("SASS"), r"MUFU\.RCP")
+
+    kernels.session.input("<C-w>l/STG<CR>")
+    wait_for(lambda: kernels.linked_lines("kernels.ptx"), r"st\.global")
+
+    kernels.session.input("<C-w>h")
+    kernels.go_to(PEAK_OF_HOARD)
+    kernels.shows("STL")
+    kernels.session.input("<C-w>lq")
+    wait_for(lambda: kernels.linked_lines("kernels.ptx"), "^$")
+
+
+def test_jump_to_peak_and_choose_an_architecture(kernels):
+    kernels.go_to(line_of("entry hoard"))
+    kernels.command("PtxPeak")
+    wait_for(kernels.line, lambda line: line == PEAK_OF_HOARD)
+
+    assert "sm_90" in kernels.session.funcs.getcompletion("PtxArch sm_9", "cmdline")
+    kernels.command("PtxArch sm_90 ")
+    kernels.go_to(1)
+    kernels.shows("registers.*sm_90")
+
+
+def test_inline_ptx_is_checked_unless_turned_off(neovim):
+    neovim.command("edit work.cu")
+    (error,) = wait_for(neovim.errors)
+    assert CUDA.splitlines()[error["lnum"]].encode()[error["col"] : error["end_col"]] == b"%%laneid"
+
+    neovim.lua("vim.lsp.config('ptx_ls', { settings = { ptx = { cuda = { enabled = false } } } })")
+    neovim.command("edit other.cu")
+    neovim.command("edit broken.ptx")
+    wait_for(neovim.errors)
+    assert neovim.lua("return #vim.lsp.get_clients({ bufnr = vim.fn.bufnr('other.cu') })") == 0
+
+
+def test_health_and_help(neovim):
+    def health():
+        neovim.command("checkhealth ptx")
+        return wait_for(lambda: "\n".join(neovim.session.current.buffer), "OK|ERROR")
+
+    assert "ptxas" in health()
+    neovim.lua("vim.lsp.config('ptx_ls', { cmd = { 'no-such-server' } })")
+    assert "no-such-server was not found" in health()
+    neovim.command("help :PtxSass")
+    neovim.shows("Show the SASS of the function")

@@ -1,0 +1,154 @@
+"""What can be checked of the Sublime Text package without the editor. Its syntaxes are in test_colouring."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from lsprotocol import converters, types
+from pygls.lsp.client import LanguageClient
+
+from tests.editors.support import KERNELS, PATIENCE, PEAK_OF_HOARD, ROOT, TOOLS, environment, line_of
+
+MARKUP = ["markdown", "plaintext"]
+# What LSP 2.13 for Sublime Text declares, as far as it bears on this server.
+CAPABILITIES = {
+    "general": {"positionEncodings": ["utf-16"]},
+    "textDocument": {
+        "codeLens": {"dynamicRegistration": True},
+        "completion": {"completionItem": {"snippetSupport": True, "documentationFormat": MARKUP}},
+        "diagnostic": {"dynamicRegistration": True, "relatedDocumentSupport": True},
+        "hover": {"dynamicRegistration": True, "contentFormat": MARKUP},
+        "inlayHint": {"dynamicRegistration": True},
+        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
+    },
+    "window": {"showDocument": {"support": True}, "workDoneProgress": True},
+    "workspace": {
+        "configuration": True,
+        "didChangeConfiguration": {"dynamicRegistration": True},
+        **{
+            feature: {"refreshSupport": True}
+            for feature in ("codeLens", "diagnostics", "inlayHint", "semanticTokens")
+        },
+    },
+}
+ANSWERED_WITH_NULL = [
+    types.CLIENT_REGISTER_CAPABILITY,
+    types.WINDOW_WORK_DONE_PROGRESS_CREATE,
+    types.WORKSPACE_CODE_LENS_REFRESH,
+    types.WORKSPACE_DIAGNOSTIC_REFRESH,
+    types.WORKSPACE_INLAY_HINT_REFRESH,
+    types.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+]
+
+
+@pytest.fixture
+def package(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/package_sublime.py", tmp_path], check=True)
+    with zipfile.ZipFile(tmp_path / "LSP-ptx.sublime-package") as archive:
+        archive.extractall(tmp_path / "LSP_ptx")
+    return tmp_path / "LSP_ptx"
+
+
+def read_json(path):
+    return json.loads(re.sub(r"(?m)^\s*//.*", "", path.read_text()))
+
+
+def nested(dotted):
+    result = {}
+    for key, value in dotted.items():
+        *parents, last = key.split(".")
+        level = result
+        for parent in parents:
+            level = level.setdefault(parent, {})
+        level[last] = value
+    return result
+
+
+def test_the_plugin_fits_the_api_of_sublime_text(package):
+    # The LSP package has no stubs, so what comes from it is untyped here.
+    (package.parent / "mypy.ini").write_text("[mypy]\n[mypy-LSP.*]\nignore_missing_imports = True\n")
+    stubs = os.environ | {"PYTHONPATH": str(TOOLS / "python")}
+    subprocess.run(
+        [sys.executable, "-m", "mypy", "-p", package.name], cwd=package.parent, env=stubs, check=True
+    )
+
+
+def test_the_package_holds_all_that_it_names(package):
+    source = "".join(path.read_text() for path in package.glob("*.py"))
+    palette = [entry["command"] for entry in read_json(package / "LSP-ptx.sublime-commands")]
+    for command in re.findall(r"\blsp_ptx_\w+", source + " ".join(palette)):
+        assert f"class {command.title().replace('_', '')}Command(" in source
+    syntaxes = "".join(path.read_text() for path in package.glob("*.sublime-syntax"))
+    assert set(re.findall(r"(?m)^scope: (.*)", syntaxes)) == {"source.ptx", "source.nvsass"}
+    assert (package / ".python-version").read_text().strip() == "3.8"
+
+
+def test_its_settings_are_those_of_the_vs_code_extension(package):
+    manifest = read_json(ROOT / "editors/vscode/package.json")
+    defaults = {
+        key: each["default"] for key, each in manifest["contributes"]["configuration"]["properties"].items()
+    }
+    del defaults["ptx.server.path"], defaults["ptx.heatStrip"]
+    assert read_json(package / "LSP-ptx.sublime-settings")["settings"] == defaults
+
+
+async def test_the_server_under_its_settings_and_capabilities(package, tmp_path, workspace):
+    config = read_json(package / "LSP-ptx.sublime-settings")
+    settings = nested(config["settings"])
+    analysed, shown, complaints = asyncio.Queue(), asyncio.Queue(), []
+
+    client = LanguageClient("Sublime Text LSP", "2.13.0")
+    for method in ANSWERED_WITH_NULL:
+        client.feature(method)(lambda _: None)
+    client.feature(types.WORKSPACE_CONFIGURATION)(
+        lambda asked: [settings[item.section] for item in asked.items]
+    )
+    client.feature(types.WINDOW_SHOW_MESSAGE)(lambda params: complaints.append(params.message))
+    client.feature("ptx/didAnalyze")(lambda params: analysed.put_nowait(params))
+    client.feature(types.WINDOW_SHOW_DOCUMENT)(lambda params: shown.put_nowait(params) or {"success": True})
+
+    def typed(method, params):
+        kind = types.METHOD_TO_TYPES.get(method, [None] * 3)[2]
+        return converters.get_converter().structure(params, kind) if kind else params
+
+    def ask(method, **params):
+        return client.protocol.send_request_async(method, typed(method, params))
+
+    def tell(method, **params):
+        client.protocol.notify(method, typed(method, params))
+
+    document = {"uri": (workspace / "kernels.ptx").as_uri()}
+    cursor = {"textDocument": document, "position": {"line": line_of("fma.rn") - 1, "character": 5}}
+    capabilities = CAPABILITIES | {"experimental": config["experimental_capabilities"]}
+
+    await client.start_io(*config["command"], env=environment(tmp_path))
+    try:
+        async with asyncio.timeout(PATIENCE):
+            await ask("initialize", capabilities=capabilities, initializationOptions=settings["ptx"])
+            tell("initialized")
+            tell("workspace/didChangeConfiguration", settings=settings)
+            tell(
+                "textDocument/didOpen",
+                textDocument=document | {"languageId": "ptx", "version": 0, "text": KERNELS},
+            )
+
+            while not hasattr(listing := await ask("ptx/sass", **cursor), "text"):
+                await analysed.get()
+            assert "FFMA" in listing.text
+            assert re.match(r"\d+ registers.*\d+ live", (await ask("ptx/status", **cursor)).text)
+            assert "FFMA" in (await ask("textDocument/hover", **cursor)).contents.value
+            assert "registers" in (await ask("textDocument/codeLens", textDocument=document))[0].command.title
+
+            arguments = [document["uri"], line_of("entry hoard")]
+            await ask("workspace/executeCommand", command="ptx.goToPeak", arguments=arguments)
+            assert (await shown.get()).selection.start.line + 1 == PEAK_OF_HOARD
+            assert complaints == []
+    finally:
+        await client.shutdown_async(None)
+        client.exit(None)
+        await client.stop()

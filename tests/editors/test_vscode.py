@@ -1,0 +1,130 @@
+"""The packaged extension in VS Code. Start-up is most of the time, so the tests share one window."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors.code_server import running, words
+from tests.editors.support import PEAK_OF_HOARD, environment, line_of, make_workspace, wait_for
+
+EXACT_COUNT = r"(?<![~\d])\d+ registers"
+
+
+@pytest.fixture(scope="module")
+def window(tmp_path_factory):
+    home = tmp_path_factory.mktemp("vscode")
+    file = make_workspace(home / "workspace") / "kernels.ptx"
+    with running(home, environment(home), file, settings={"workbench.colorTheme": "Dark Modern"}) as vscode:
+        expect(vscode.locator(".codelens-decoration").first).to_contain_text(words(EXACT_COUNT))
+        yield vscode
+
+
+@pytest.fixture
+def vscode(window, request):
+    window.go_to(line_of("fma.rn"))
+    yield window
+    window.screenshot(request.node.name)
+    window.page.keyboard.press("Escape")
+    window.source.locator(".tab", has_text="kernels.ptx").click()
+    window.run("File: Revert File")
+
+
+def test_a_squiggle_appears_and_clears(vscode):
+    squiggle = vscode.locator(".squiggly-error")
+    vscode.page.keyboard.insert_text("mov.u32 %tid.x, i;")
+    expect(squiggle).to_have_count(1)
+    for key in "Shift+Home", "Delete":
+        vscode.page.keyboard.press(key)
+    expect(squiggle).to_have_count(0)
+
+
+def test_counts_show_without_asking(vscode):
+    expect(vscode.status("kernel")).to_have_text(words(rf"{EXACT_COUNT}.*\d+%.*\d+ live"))
+    expect(vscode.locator(".view-line", has_text=words(r";.*\d+ live")).first).to_be_visible()
+    bars = vscode.source.locator(".glyph-margin-widgets [class*=TextEditorDecorationType]")
+    expect(bars.first).to_have_css("background-image", re.compile("svg"))
+
+    vscode.go_to(PEAK_OF_HOARD)
+    expect(vscode.status("kernel")).to_have_text(words("24 registers.*spill.*34 live"))
+
+
+def test_hover_shows_sass(vscode):
+    def hover():
+        for key in "Escape", "End", "Home", "Control+k", "Control+i":
+            vscode.page.keyboard.press(key)
+        shown = vscode.locator(".monaco-hover:not(.hidden)", has_text="fma")
+        return shown.first.inner_text()
+
+    wait_for(hover, "FFMA")
+
+
+def test_completion(vscode):
+    vscode.page.keyboard.insert_text("mov.u32 i, %lane")
+    vscode.page.keyboard.press("Control+Space")
+    expect(vscode.locator(".suggest-widget .monaco-list-row", has_text="%laneid")).to_be_visible()
+
+
+def test_go_to_peak(vscode):
+    vscode.go_to(line_of("entry hoard"))
+    vscode.locator(".codelens-decoration a", has_text=words("peak 34")).click()
+    vscode.expect_line(PEAK_OF_HOARD)
+    vscode.go_to(line_of("entry hoard"))
+    vscode.run("PTX: Go to Peak Pressure")
+    vscode.expect_line(PEAK_OF_HOARD)
+
+
+def test_the_lens_opens_a_sass_view_that_links_both_ways_and_follows_edits(vscode):
+    vscode.go_to(line_of("entry saxpy"))
+    vscode.locator(".codelens-decoration a", has_text="registers").first.click()
+    vscode.sass.locator(".view-line", has_text="STG").click()
+    wait_for(lambda: vscode.linked_lines(vscode.source), r"st\.global")
+
+    vscode.go_to(line_of("fma.rn"))
+    wait_for(lambda: vscode.linked_lines(vscode.sass), "FFMA")
+    vscode.page.keyboard.insert_text("rsqrt.approx.f32 xi, xi;")
+    wait_for(lambda: vscode.linked_lines(vscode.sass), r"MUFU\.RSQ")
+
+    vscode.go_to(PEAK_OF_HOARD)
+    expect(vscode.sass).to_contain_text("STL")
+
+
+def test_the_chart_shows_pressure_limit_and_spills_and_a_click_goes_to_the_line(vscode):
+    vscode.status("kernel").click()
+    expect(vscode.chart.locator("#title")).to_contain_text("saxpy")
+    vscode.go_to(line_of("entry hoard"))
+    expect(vscode.chart.locator("#title")).to_contain_text("hoard")
+    expect(vscode.chart.locator("text.limit")).to_have_text(re.compile(r"24.*\.maxnreg"))
+    for curve in "ptx", "physical", "spill":
+        expect(vscode.chart.locator(f"path.{curve}").first).to_be_attached()
+
+    vscode.chart.locator("circle.peak").click(force=True)
+    vscode.expect_line(PEAK_OF_HOARD)
+    expect(vscode.chart.locator("#readout")).to_contain_text(f"Line {PEAK_OF_HOARD}: 34 live")
+
+
+def test_the_chart_follows_the_theme(vscode):
+    vscode.run("PTX: Show Pressure Chart")
+    vscode.go_to(PEAK_OF_HOARD)
+    label = vscode.chart.locator("text.peak")
+    in_the_dark = label.evaluate("label => getComputedStyle(label).fill")
+    vscode.screenshot("dark")
+    vscode.run("Preferences: Toggle between Light/Dark Themes")
+    expect(label).not_to_have_css("fill", in_the_dark)
+
+
+def test_the_architecture_picker(vscode):
+    expect(vscode.status("architecture")).to_have_text("sm_80")
+    vscode.status("architecture").click()
+    for name in "sm_80", "sm_86":
+        vscode.locator(".quick-input-list .monaco-list-row", has_text=name).click()
+    vscode.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+    expect(vscode.status("architecture")).to_have_text("sm_86")
+    vscode.go_to(line_of("entry saxpy"))
+    expect(vscode.locator(".codelens-decoration").first).to_contain_text("sm_86")
+
+
+def test_inline_ptx_is_checked(vscode):
+    vscode.open("work.cu")
+    expect(vscode.locator(".squiggly-error")).to_have_count(1)
+    expect(vscode.status("kernel")).to_be_hidden()

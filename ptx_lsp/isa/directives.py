@@ -51,7 +51,7 @@ def needing(version: str, oldest: str = "sm_10") -> Availability:
 
 
 def static_shared_limit(chip: Target) -> int | None:
-    """In bytes, as ptxas enforces it: only the `a` targets may declare more than 48 KiB. None if not known."""
+    """In bytes, as ptxas enforces it: only the `a` targets may go over 48 KiB. None if not known."""
     if chip.suffix != "a":
         return 48 * 1024
     return {90: 227, 100: 227, 103: 227, 110: 227, 120: 99, 121: 99}.get(chip.chip, 0) * 1024 or None

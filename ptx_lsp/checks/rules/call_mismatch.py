@@ -71,10 +71,8 @@ def _list_faults(
         if objection := _unpassable(item, noun):
             yield item.span, f"`{item.text}` {objection}"
         elif isinstance(formal, Register | Variable) and not _fits(item, formal):
-            yield (
-                item.span,
-                f"`{item.text}` is {_shown(item.symbol) or f'a constant {item.kind.value}'}, but {noun} {number} of `{name}` is {_shown(formal)}",
-            )
+            found = _shown(item.symbol) or f"a constant {item.kind.value}"
+            yield item.span, f"`{item.text}` is {found}, but {noun} {number} of `{name}` is {_shown(formal)}"
 
 
 def _unpassable(item: Operand, noun: str) -> str | None:
@@ -87,7 +85,7 @@ def _unpassable(item: Operand, noun: str) -> str | None:
         return "is this function's own parameter: load it, and pass the value" if is_own else None
     if item.kind is Kind.REGISTER or (item.kind in (Kind.INTEGER, Kind.FLOAT) and noun == "argument"):
         return None
-    return f"is not a register or a `.param` variable, so it cannot be {'a result' if noun == 'result' else 'an argument'}"
+    return "is neither a register nor a `.param` variable"
 
 
 def _fits(item: Operand, formal: Register | Variable) -> bool:

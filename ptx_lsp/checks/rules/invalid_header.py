@@ -36,7 +36,7 @@ def order(module: Module) -> Iterator[Finding]:
     header = [(keyword, each) for each in module.top if (keyword := _keyword(each).text) in _ORDER]
     if first is None or any(each.parsed.slip for _, each in header):
         return
-    written = {keyword: statement for keyword, statement in reversed(header)}
+    written = dict(reversed(header))
     if ".version" not in written:
         fixes = () if written else (Fix("Add a header", (Edit(first.span.before, _DEFAULT),)),)
         if first.parsed.node or first.kind is not Kind.DECLARATION:

@@ -3,6 +3,7 @@
 from ptx_lsp.findings import Related
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.values import Access, Value
+from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.symbols import Variable
 
@@ -26,6 +27,11 @@ def described(access: Access) -> str:
 def base_name(operand: Operand) -> str:
     """`%rd1` for `[%rd1+8]`."""
     return (operand.items[0] if operand.items else operand).name_span.text
+
+
+def is_bare(instruction: Instruction) -> bool:
+    """Whether a load or store has no hint or ordering that another modifier could clash with."""
+    return set(instruction.modifiers) <= {instruction.slots.get(slot) for slot in ("space", "vec", "type")}
 
 
 def counted_bytes(count: int) -> str:

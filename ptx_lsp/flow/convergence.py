@@ -12,7 +12,7 @@ from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow
 from ptx_lsp.flow.loops import loops
 from ptx_lsp.flow.trials import Course, Guess, Step, Trace, certain
-from ptx_lsp.flow.values import WARP, Doubt, Spread, Value, Values, arrivals, values
+from ptx_lsp.flow.values import WARP, Doubt, Spread, Value, arrivals, values
 from ptx_lsp.flow.values.numbers import mask
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
@@ -36,6 +36,8 @@ class Split(NamedTuple):
     inside: int
     outside: int
     """A thread that runs it, and one of the same warp that does not."""
+    by_input: bool
+    """With other arguments or data, the warp may stay together."""
 
 
 def member_mask(instruction: Instruction) -> Operand | None:
@@ -49,14 +51,16 @@ def splits(body: Body) -> Work[list[Split]]:
     if not body.has(*WARP_WIDE) or not (yield from _may_split(body)):
         return []
     course = yield from Course.of(body, (yield from _with_masks(body)))
-    trusts_guesses, found = not is_generated(body.function), dict[int, Split]()
+    in_loops, found = (yield from body.need(_in_uneven_loops)), dict[int, Split]()
+    is_compiled = is_generated(body.function)
     for seed in range(_LAUNCHES):
         traces: dict[int, Trace] = {}
         for pair in _pairs(course):
             for thread in pair:
                 traces[thread] = traces.get(thread) or (yield from course.run(seed, thread))
-            split = _compare(body, course, traces[pair[0]], traces[pair[1]], trusts_guesses)
-            if split:
+            split = _compare(body, course, traces[pair[0]], traces[pair[1]])
+            # An `if (i < n)` is there to split, but the bound of a loop is often whole warps by contract.
+            if split and not (split.by_input and (is_compiled or split.at in in_loops)):
                 found.setdefault(split.cause, split)
             yield
     return list({split.at: split for split in found.values()}.values())
@@ -100,7 +104,7 @@ def _with_masks(body: Body) -> Work[dict[int, tuple[Value, ...]]]:
 def _may_split(body: Body) -> Work[bool]:
     """A cheap look first, as in most functions whole warps come to each of these instructions."""
     known, reached = (yield from body.need(values)), (yield from body.need(arrivals))
-    if (yield from _has_uneven_loop(body, known)):
+    if (yield from body.need(_in_uneven_loops)):
         return True
     for index, _ in body.having(*WARP_WIDE):
         threads = yield from reached.running(index)
@@ -110,19 +114,24 @@ def _may_split(body: Body) -> Work[bool]:
     return False
 
 
-def _has_uneven_loop(body: Body, known: Values) -> Work[bool]:
-    """Whether a loop has both a warp-wide instruction and a decision that differs between lanes."""
+def _in_uneven_loops(body: Body) -> Work[set[int]]:
+    """The warp-wide instructions in loops that lanes may go round a different number of times."""
     graph, nests = (yield from body.need(control_flow)), (yield from body.need(loops))
-    varying = (block for block, condition in known.conditions.items() if condition.spread is Spread.THREAD)
-    uneven = {nests.innermost[block].header for block in varying if block in nests.innermost}
-    for header, loop in nests.by_header.items():
-        if loop.outer is not None and header in uneven:
-            uneven.add(loop.outer)
+    uneven, found = set[int | None](), set[int]()
+    for block, condition in (yield from body.need(values)).conditions.items():
+        if condition.spread is Spread.THREAD and (loop := nests.innermost.get(block)):
+            ways = graph.blocks[block].successors
+            if any(way == loop.header or not nests.contains(loop, way) for way in ways):
+                uneven.add(loop.header)
+        yield
     for header, loop in reversed(nests.by_header.items()):
         if loop.outer in uneven:
             uneven.add(header)
-    inside = (nests.innermost.get(graph.block_of(index)) for index, _ in body.having(*WARP_WIDE))
-    return bool(uneven) and any(loop and loop.header in uneven for loop in inside)
+    for index, _ in body.having(*WARP_WIDE) if uneven else ():
+        if (loop := nests.innermost.get(graph.block_of(index))) and loop.header in uneven:
+            found.add(index)
+        yield
+    return found
 
 
 def _pairs(course: Course) -> list[tuple[int, int]]:
@@ -143,7 +152,7 @@ class _Lane(NamedTuple):
     ahead: list[Step]
 
 
-def _compare(body: Body, course: Course, a: Trace, b: Trace, trusts_guesses: bool) -> Split | None:
+def _compare(body: Body, course: Course, a: Trace, b: Trace) -> Split | None:
     both = 1 << a.thread % WARP | 1 << b.thread % WARP
     # With a mask that is unknown in either lane, there is no telling which instructions pair up.
     unclear = {_kind(body, s) for s in (*a.steps, *b.steps) if s.numbers and certain(s.numbers[0]) is None}
@@ -160,9 +169,9 @@ def _compare(body: Body, course: Course, a: Trace, b: Trace, trusts_guesses: boo
     if not inside.ahead or not (outside.ahead or _works_on(body, course, inside, outside.trace)):
         return None
     cause, is_guess = _cause(course, inside, outside.trace)
-    if cause is None or (is_guess and not trusts_guesses):
+    if cause is None:
         return None
-    return Split(inside.ahead[0].at, cause, inside.trace.thread, outside.trace.thread)
+    return Split(inside.ahead[0].at, cause, inside.trace.thread, outside.trace.thread, is_guess)
 
 
 def _rank(lane: _Lane) -> tuple[int, int]:

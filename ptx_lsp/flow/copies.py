@@ -14,7 +14,7 @@ from ptx_lsp.flow.values import values
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
-_LAUNCHES = 4
+_LAUNCHES = 6
 _LINE, _LINES = 128, 4096
 _REMEMBERED = 64
 """How many copies, and how many stores, a replay keeps in mind."""
@@ -108,21 +108,21 @@ class _Replay:
     """Since the last proxy fence."""
     uses: dict[_Moment, tuple[Event, _Sky]] = field(default_factory=dict)
     skies: dict[Act, _Sky] = field(default_factory=dict)
-    """What a load must not overtake, and a store, until the next change."""
+    """What each kind of use must not overtake, until the next change."""
     visits: Counter[int] = field(default_factory=Counter)
     barriers: int = 0
 
     def run(self, moves: Traffic, trace: Trace) -> Work[None]:
         for event in moves.events(trace):
-            if event.act in (Act.LOAD, Act.STORE):
+            if event.act in (Act.LOAD, Act.STORE, Act.PRODUCT, Act.BULK_STORE):
                 self._use(event)
-            elif event.act is Act.CALL:  # It may wait, or fence.
+            if event.act is Act.CALL:  # It may wait, or fence.
                 self.skies.clear()
                 self.grouped.clear()
                 self.bulk_loads.clear()
                 self.stores.clear()
                 self.stored = None
-            else:
+            elif event.act not in (Act.LOAD, Act.STORE, Act.PRODUCT):
                 self.skies.clear()
                 self._follow_copies(event)
             self._follow_stores(event)
@@ -174,17 +174,17 @@ class _Replay:
         return bool(self.polls) and (barrier < copy or self.polls[0] < barrier)
 
     def _sky(self, use: Act) -> _Sky:
-        act = Act.COPY if use is Act.LOAD else Act.BULK_STORE
+        act = Act.BULK_STORE if use is Act.STORE else Act.COPY
         late = (_Flight(copy, self.groups[act].lateness(t)) for copy, t in self.grouped if copy.act is act)
         flights = [flight for flight in late if flight.lateness]
-        flights += [_Flight(copy, None) for copy in self.bulk_loads if use is Act.LOAD]
+        flights += [_Flight(copy, None) for copy in self.bulk_loads if use is not Act.STORE]
         return _Sky(flights, functools.reduce(operator.or_, (_lines(f.event.place) for f in flights), 0))
 
     def _follow_stores(self, event: Event) -> None:
         if event.act is Act.STORE:
             self.stores.append(event)
-        elif event.act is Act.PROXY_FENCE:
-            self.stores.clear()
+        elif event.act in (Act.PROXY_FENCE, Act.POLL, Act.WAIT, Act.WAIT_ALL):
+            self.stores.clear()  # After a wait, a copy may have replaced what was stored.
         elif event.act in (Act.BULK_STORE, Act.PRODUCT):
             unfenced = [store.at for store in self.stores if overlap(store.place, event.place)]
             if unfenced:

@@ -60,7 +60,7 @@ def _tree(root: int, forward: list[list[int]], backward: list[list[int]]) -> Wor
 def _depth_first(root: int, edges: list[list[int]]) -> Work[tuple[dict[int, int], list[int]]]:
     """Each block's number in the order of the visits, and for each number that of its parent."""
     number: dict[int, int] = {}
-    parents, stack = [], [(root, 0)]
+    parents, stack = list[int](), [(root, 0)]
     while stack:
         block, parent = stack.pop()
         if block not in number:

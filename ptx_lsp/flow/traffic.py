@@ -21,6 +21,7 @@ _OPCODES = (
 _SMALLEST_BLOCK = 16
 """The size of a tile is in its tensor map or descriptor. This much of it is certain."""
 _DESCRIPTOR_ADDRESS = 0x3FFF
+_PLACES = ("place", "other place")
 
 
 class Act(enum.Enum):
@@ -37,7 +38,7 @@ class Act(enum.Enum):
     BULK_COMMIT = enum.auto()
     BULK_WAIT = enum.auto()
     PRODUCT = enum.auto()
-    """A `wgmma`, which reads its B from shared memory."""
+    """A `wgmma`, which reads B from shared memory, and perhaps A."""
     EXPECT = enum.auto()
     POLL = enum.auto()
     """A wait at an mbarrier."""
@@ -77,16 +78,16 @@ class Event(NamedTuple):
     act: Act
     place: range
     """The bytes of shared memory that it surely touches."""
-    size: int | None
-    mbarrier: int | None
     variable: Variable | None
     """What it touches, even where the place depends on an input."""
+    size: int | None
+    mbarrier: int | None
 
 
 class Probe(NamedTuple):
     act: Act
     operands: dict[str, Operand]
-    """Any of `place`, `size` and `mbarrier`."""
+    """Any of `place`, `other place`, `size` and `mbarrier`."""
     size: int | None = None
 
 
@@ -111,18 +112,17 @@ class Traffic:
         for step in trace.steps:
             if step.runs:
                 act, operands, size = self.probes[step.at]
-                numbers = dict(zip(operands, map(certain, step.numbers), strict=True))
-                start, size = numbers.get("place"), numbers.get("size", size)
-                if start is not None and act is Act.PRODUCT:
-                    start = (start & _DESCRIPTOR_ADDRESS) << 4
-                place = (
-                    range(0)
-                    if start is None
-                    else range(start, start + (_SMALLEST_BLOCK if size is None else size))
-                )
-                address = step.numbers[0] if "place" in operands else None
-                variable = None if address is None else self.course.inputs.variable_at(address)
-                yield Event(step.at, act, place, size, numbers.get("mbarrier"), variable)
+                numbers = dict(zip(operands, step.numbers, strict=True))
+                size, mbarrier = certain(numbers.get("size", size)), certain(numbers.get("mbarrier"))
+                for address in [numbers[part] for part in _PLACES if part in numbers] or [None]:
+                    yield Event(step.at, act, *self._locate(act, address, size), size, mbarrier)
+
+    def _locate(self, act: Act, address: int | None, size: int | None) -> tuple[range, Variable | None]:
+        if address is None:
+            return range(0), None
+        start = (address & _DESCRIPTOR_ADDRESS) << 4 if act is Act.PRODUCT else address
+        length = 0 if certain(address) is None else _SMALLEST_BLOCK if size is None else size
+        return range(start, start + length), self.course.inputs.variable_at(start)
 
 
 def overlap(a: range, b: range) -> bool:
@@ -157,7 +157,12 @@ def _probe(instruction: Instruction) -> Probe | None:
     place = {Act.BULK_STORE: "src", Act.PRODUCT: "b_desc", Act.COPY: "dst", Act.BULK_LOAD: "dst"}.get(act)
     if act in (Act.LOAD, Act.STORE):
         place = next((name for name, (_, p) in named.items() if p.loads or p.stores), None)
-    names = {"place": place, "size": "tx_count" if act is Act.EXPECT else "size", "mbarrier": "mbar"}
+    names = {
+        "place": place,
+        "other place": "a_desc",
+        "size": "tx_count" if act is Act.EXPECT else "size",
+        "mbarrier": "mbar",
+    }
     if any(word.startswith((".multicast", ".cta_group::2")) for word in modifiers):
         del names["size"]  # Other CTAs' barriers count these bytes too.
     operands = {part: instruction.operands[named[name][0]] for part, name in names.items() if name in named}

@@ -1,5 +1,6 @@
 """mbarriers that expect another number of bytes than the copies bring."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def imbalances(body: Body) -> Work[list[Imbalance]]:
     return list({each.expect: each for each in found.values() if each}.values())
 
 
-def _taking_part(body: Body, counted: list[int]) -> Work[list[int]]:
+def _taking_part(body: Body, counted: list[int]) -> Work[Sequence[int]]:
     """The threads that may expect or copy; none if that depends on how many there are."""
     reached, groups, threads = (yield from body.need(arrivals)), set(), 0
     for index in counted:

@@ -21,13 +21,19 @@ def access_cost(body: Body, instruction: Instruction) -> Work[str | None]:
         instruction.opcode == "cp" and instruction.name != "cp.async"
     ):
         return None
-    sentences = []
+    sentences, is_assumed = [], False
     for access in (yield from body.need(memory_accesses)):
         if access.instruction is instruction and access.space in (".shared", ".global"):
+            known = yield from body.need(values)
+            is_assumed = known.launch.shape is None
             warps = yield from _warps(body, access)
             if warps and (size := access.parameter.size):
                 describe = _banks if access.space == ".shared" else _sectors
                 sentences.append(_contention(access, warps) or describe(warps, size))
+        if not access.index % 64:
+            yield
+    if sentences and is_assumed:
+        sentences.append("This takes `%ntid.x` to be a multiple of 32.")
     return " ".join(sentences) or None
 
 
@@ -36,11 +42,15 @@ def _warps(body: Body, access: Access) -> Work[list[Warp]]:
     known = yield from body.need(values)
     threads = yield from (yield from body.need(arrivals)).accessing(access)
     offsets, rest = yield from known.sum_per_thread(access.form)
-    if threads.doubt > Doubt.BOUNDS or any(term.spread > Spread.WARP for term in rest.terms):
+    # Where the block's shape is unknown, a warp is taken to lie within one row.
+    stride = sum(factor for term, factor in rest.terms.items() if term.detail == "%tid.x")
+    if threads.doubt > Doubt.BOUNDS or any(
+        term.spread > Spread.WARP and term.detail not in ("%tid.x", "%tid.y", "%tid.z") for term in rest.terms
+    ):
         return []
     patterns = {}
     for number, lanes in enumerate(known.launch.warps(threads.mask)):
-        warp = {lane: offsets[number * WARP + lane] for lane in each_thread(lanes)}
+        warp = {lane: offsets[number * WARP + lane] + stride * lane for lane in each_thread(lanes)}
         if len(warp) > 1:
             least = min(warp.values())
             patterns[tuple(offset - least for offset in warp.values())] = warp

@@ -64,8 +64,15 @@ TWO_STAGES = f"""
     slot_chosen_by_data=f"""
         {copy("%r10")} {COMMIT} bar.sync 0; and.b32 %r11, %r1, 252; add.u32 %r11, %r11, %r9; {use("«[%r11]»")}
     """,
-    matrix=f"{copy('%r10')} {COMMIT} bar.sync 0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {{%r20}}, «[%r10]»;",
+    matrix=f"""
+        {copy("%r10")} {COMMIT} bar.sync 0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {{%r20}}, «[%r10]»;
+    """,
     generic=f"{copy('%r10')} {COMMIT} cvta.shared.u64 %rd9, tile; ld.u32 %r20, «[%rd9]»;",
+    product=f"""
+        {copy("%r10")} {COMMIT} bar.sync 0; cvt.u64.u32 %rd9, %r9; bfe.u64 %rd9, %rd9, 4, 14;
+        wgmma.fence.sync.aligned;
+        wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {{%r2, %r3}}, %rd1, «%rd9», 1, 1, 1, 0, 0;
+    """,
     pipeline_waits_too_little=pipeline(3, "«[%r13]»"),
     bulk_no_wait=f"{LEADER} {expect(1024)} {bulk(1024)} bar.sync 0; {use('«[%r10]»')} {poll()}",
     bulk_other_stage=f"{TWO_STAGES} {poll()} {use('«[%r10+1024]»')}",
@@ -73,7 +80,9 @@ TWO_STAGES = f"""
         {LEADER} {expect(1024)} {bulk(1024)}
         mbarrier.try_wait.parity.shared.b64 %p21, [gates], 0; {use("«[%r10]»")}
     """,
-    source_overwritten=f"{BULK_STORE} [%rd8], [%r10], 16; cp.async.bulk.commit_group; st.shared.u32 «[%r10]», 0;",
+    source_overwritten=f"""
+        {BULK_STORE} [%rd8], [%r10], 16; cp.async.bulk.commit_group; st.shared.u32 «[%r10]», 0;
+    """,
 )
 def test_unawaited_copy(text):
     check(text, "unawaited-copy")
@@ -146,7 +155,14 @@ def test_transaction_bytes_without_a_block_size():
         @%p20 cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes
             [tile+1024], [%rd2, {{%r1}}], [gates];
     """,
-    fenced_by_the_leader=f"st.shared.u32 [%r10], %r8; {LEADER} @%p20 {FENCE} @%p20 {BULK_STORE} [%rd1], [tile], 1024;",
+    fenced_by_the_leader=f"""
+        st.shared.u32 [%r10], %r8; {LEADER} @%p20 {FENCE} @%p20 {BULK_STORE} [%rd1], [tile], 1024;
+    """,
+    stores_replaced_by_a_copy=f"""
+        st.shared.u32 [%r10], %r8; bar.sync 0; {copy("%r10")} cp.async.wait_all; bar.sync 0;
+        cvt.u64.u32 %rd9, %r9; bfe.u64 %rd9, %rd9, 4, 14; wgmma.fence.sync.aligned;
+        wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {{%r2, %r3}}, %rd1, %rd9, 1, 1, 1, 0, 0;
+    """,
     store_elsewhere=f"st.shared.u32 [%r10+1024], %r8; {BULK_STORE} [%rd8], [%r10], 16;",
 )
 def test_copies_that_are_right(text):

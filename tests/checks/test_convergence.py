@@ -76,7 +76,14 @@ def test_split_warp(text):
         "setp.ge.u32 %p8, %r8, %r0; vote.sync.ballot.b32 %r9, !%p8, -1;", f"{SHUFFLE} %r9;"
     ),
     active_mask=skipping("setp.ge.u32 %p8, %r8, 5;", f"activemask.b32 %r9; {SHUFFLE} %r9;") + "bar.sync 0;",
-    shuffles_that_pair_up=f"setp.lt.u32 %p8, %r8, 8; @%p8 bra B; {SHUFFLE} -1; bra END; B: {SHUFFLE} -1; END: {WORK}",
+    shuffles_that_pair_up=f"""
+        setp.lt.u32 %p8, %r8, 8; @%p8 bra B; {SHUFFLE} -1; bra END; B: {SHUFFLE} -1; END: {WORK}
+    """,
+    vote_of_those_that_remain=skipping("setp.eq.u32 %p8, %r8, 0;", "vote.sync.all.pred %p9, %p0, -1;"),
+    loop_bound_that_may_be_whole_warps=f"""
+        mov.u32 %r9, %r8;
+        LOOP: bar.sync 0; add.u32 %r9, %r9, 64; setp.lt.u32 %p8, %r9, %r0; @%p8 bra LOOP; bar.sync 0; {WORK}
+    """,
     each_half_has_its_mask=f"and.b32 %r9, %r8, 16; shl.b32 %r9, 0xffff, %r9; {SHUFFLE} %r9;",
     count_from_the_block_size="mov.u32 %r9, %ntid.x; bar.sync 1, %r9; bar.arrive 2, 32;",
 )

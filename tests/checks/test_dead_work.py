@@ -61,9 +61,21 @@ def test_results_of_a_function_are_used():
 def test_a_compilers_output_draws_no_hints():
     text = """
         .visible .entry k(.param .u64 k_param_0)
-        { .reg .pred %p<2>; .reg .b64 %SP, %rd<2>; ld.param.u64 %rd1, [k_param_0]; ret; mov.u64 %rd1, 0; }
+        { .reg .pred %p<2>; .reg .b64 %SP, %rd<2>; ld.param.u64 %rd1, [k_param_0]; ret;
+        $L__BB0_1: mov.u64 %rd1, 0; }
     """
     check_module(text, also=HINTS)
+
+
+def test_borrowed_names_do_not_make_a_compiler():
+    check_module("""
+        .visible .entry k(.param .u64 k_param_0)
+        {
+            .reg .b64 %rd<2>;
+            ld.param.u64 %rd1, [k_param_0];
+        //  ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ unused-result: `%rd1` is never used
+        }
+    """)
 
 
 def test_the_fix_removes_the_whole_chain_and_nothing_else():

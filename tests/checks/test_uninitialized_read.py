@@ -132,7 +132,9 @@ def test_fault(text):
         st.global.v2.b32 [%rd8], {{%r9, %r10}};
     """,
     cleared_by_xor="xor.b32 %r9, %r9, %r9; st.global.u32 [%rd8], %r9;",
-    built_from_fields="bfi.b32 %r9, %r0, %r9, 0, 16; bfi.b32 %r9, %r1, %r9, 16, 16; st.global.u32 [%rd8], %r9;",
+    built_from_fields="""
+        bfi.b32 %r9, %r0, %r9, 0, 16; bfi.b32 %r9, %r1, %r9, 16, 16; st.global.u32 [%rd8], %r9;
+    """,
     vector_copied_in_part="""
         .reg .v2 .b32 %v, %w; mov.b32 %v.x, 1; mov.v2.b32 %w, %v; st.global.b32 [%rd8], %w.x;
     """,
@@ -173,7 +175,7 @@ def test_a_compiler_may_leave_values_open_but_does_not_compute_with_them():
     check_module("""
         .visible .entry k(.param .u64 k_param_0)
         {
-            .reg .pred %p<2>; .reg .b32 %r<6>; .reg .b64 %rd<2>;
+            .reg .pred \t%p<2>; .reg .b32 \t%r<6>; .reg .b64 \t%rd<2>;
             ld.param.u64 %rd1, [k_param_0];
             setp.ne.u64 %p1, %rd1, 0;
             @%p1 ld.global.u32 %r1, [%rd1];

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from ptx_lsp.checks.addresses import base_name, origin_of
+from ptx_lsp.checks.addresses import base_name, is_bare, origin_of
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.values import Access, Pointer, arrivals, memory_accesses, values
-from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.flow.values import Access, Pointer, Value, arrivals, memory_accesses
+from ptx_lsp.flow.values.choices import pointers
+from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
 
 _IN_GLOBAL_MEMORY = (".global", ".const", ".param")
@@ -32,34 +33,34 @@ def address_space_mismatch(body: Body) -> Iterator[Finding | None]:
         mov.u64 %rd8, tile;
         st.shared.u32 [%rd8], %r0;
     """
-    accesses = yield from body.need(memory_accesses)
-    known, reach = (yield from body.need(values)), (yield from body.need(arrivals))
-    asks = body.has("isspacep")
+    reach = yield from body.need(arrivals)
     for index, instruction in body.having("cvta"):
-        source, space = instruction.operands[1], instruction.slots["space"].partition("::")[0]
-        value = known.operand(index, source)
-        needed = Pointer(space, ".to" in instruction.modifiers, None)
-        if (
-            value.pointer
-            and not _fits(value.pointer, needed, asks)
-            and (yield from reach.running(index)).mask
-        ):
-            message = _message(
-                source, value.pointer, instruction.mnemonic, needed, "the result points nowhere"
-            )
-            yield Finding(source.span, message, origin_of(body, value))
-        yield None
-    for access in accesses:
-        pointer, base = access.address.pointer, access.operand.items[0]
-        # For a variable's own name, ptxas does the conversion.
-        if pointer and base.kind is not Kind.VARIABLE:
-            needed = _needed(access, pointer)
-            if not _fits(pointer, needed, asks) and (yield from reach.running(access.index)).mask:
-                outcome = "it faults or hits other data"
-                message = _message(base, pointer, access.instruction.mnemonic, needed, outcome)
-                related = origin_of(body, access.address)
-                yield Finding(access.operand.span, message, related, _naming_the_space(access, pointer))
-        yield None
+        finding = _bad_conversion(body, instruction, reach.values.at(index, 1))
+        yield finding if finding and (yield from reach.running(index)).mask else None
+    for access in (yield from body.need(memory_accesses)):
+        found = (_bad_access(body, access, address) for address in (yield from pointers(body, access)))
+        finding = next(filter(None, found), None)
+        yield finding if finding and (yield from reach.running(access.index)).mask else None
+
+
+def _bad_conversion(body: Body, cvta: Instruction, address: Value) -> Finding | None:
+    needed = Pointer(cvta.slots["space"].partition("::")[0], ".to" in cvta.modifiers, None)
+    if not address.pointer or _fits(body, address.pointer, needed):
+        return None
+    mismatch = _mismatch(cvta.operands[1], address.pointer, cvta.mnemonic, needed)
+    return Finding(cvta.operands[1].span, f"{mismatch}: the result points nowhere", origin_of(body, address))
+
+
+def _bad_access(body: Body, access: Access, address: Value) -> Finding | None:
+    pointer = address.pointer
+    # For a variable's own name, ptxas does the conversion.
+    if not pointer or _fits(body, pointer, needed := _needed(access, pointer)) or access.is_by_name:
+        return None
+    mismatch = _mismatch(access.operand, pointer, access.instruction.mnemonic, needed)
+    message, related = f"{mismatch}: it faults or hits other data", origin_of(body, address)
+    if address is not access.address:
+        return Finding(access.operand.span, f"on one path {message}", related)
+    return Finding(access.operand.span, message, related, _naming_the_space(access, pointer))
 
 
 def _needed(access: Access, pointer: Pointer) -> Pointer:
@@ -68,15 +69,17 @@ def _needed(access: Access, pointer: Pointer) -> Pointer:
     return Pointer(".shared" if access.instruction.opcode in _SHARED_ONLY else pointer.space, True, None)
 
 
-def _fits(pointer: Pointer, needed: Pointer, asks: bool) -> bool:
-    """A function that `asks` for the space with isspacep has a path for each, of which one runs."""
+def _fits(body: Body, pointer: Pointer, needed: Pointer) -> bool:
+    """A function that asks for the space with isspacep has a path for each, of which one runs."""
     if pointer.space == needed.space:
         return pointer.generic == needed.generic or pointer.space == ".global"
     is_generic = pointer.generic or pointer.space == ".global"
-    return asks or (is_generic and pointer.space in _IN_GLOBAL_MEMORY and needed.space == ".global")
+    return body.has("isspacep") or (
+        is_generic and pointer.space in _IN_GLOBAL_MEMORY and needed.space == ".global"
+    )
 
 
-def _message(operand: Operand, pointer: Pointer, mnemonic: str, needed: Pointer, outcome: str) -> str:
+def _mismatch(operand: Operand, pointer: Pointer, mnemonic: str, needed: Pointer) -> str:
     name = f" (`{pointer.variable.name}`)" if pointer.variable else ""
     if pointer.space != needed.space:
         found, wanted = f"points into {pointer.space}{name}", f"an address in {needed.space}"
@@ -86,15 +89,12 @@ def _message(operand: Operand, pointer: Pointer, mnemonic: str, needed: Pointer,
         found, wanted = f"is an offset into {pointer.space}{name}", "a generic address"
     already = mnemonic.startswith("cvta") and pointer.space == needed.space
     found = found.replace("is", "is already", 1) if already else found
-    return f"`{base_name(operand)}` {found}, but {mnemonic} takes {wanted}: {outcome}"
+    return f"`{base_name(operand)}` {found}, but {mnemonic} takes {wanted}"
 
 
 def _naming_the_space(access: Access, pointer: Pointer) -> tuple[Fix, ...]:
     instruction = access.instruction
-    is_plain = instruction.opcode in ("ld", "st") and set(instruction.slots.values()) <= {
-        "",
-        *(instruction.slots.get(slot) for slot in ("vec", "type")),
-    }
+    is_plain = instruction.opcode in ("ld", "st") and is_bare(instruction) and not access.parameter.space
     if not is_plain or pointer.generic or pointer.space not in (".shared", ".local"):
         return ()
     return (

@@ -30,7 +30,7 @@ def barrier_count(body: Body) -> Iterator[Finding | None]:
             if count is not None and count > size + -size % WARP:
                 directive = function.tuning_span(".reqntid") or function.tuning_span(".maxntid")
                 most = size if known.launch.exact else f"at most {size}"
-                message = f"this barrier counts {count} threads, but the CTA has {most}, so it hangs"
+                message = f"this barrier counts {count} threads, but the CTA has {most}: it hangs or faults"
                 related = (Related(directive, "the size of the CTA"),) if directive else ()
                 yield Finding(operand.span, message, related)
         yield None

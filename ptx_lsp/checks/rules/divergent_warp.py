@@ -13,6 +13,7 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
     `bar.sync` and the `.aligned` instructions must be run by every lane of a warp, and `shfl.sync` and
     its like by every lane in their member mask. Move the instruction out of the branch, or narrow the
     mask. A branch that takes whole warps is fine, and so are lanes that leave the kernel early.
+    Where it depends on an argument whether a warp splits, loops and a compiler's output draw no warning.
 
     Wrong:
         mov.u32 %r8, %tid.x;
@@ -30,7 +31,7 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
         JOIN:
         st.global.u32 [%rd0], %r8;
     """
-    for at, cause, inside, outside in (yield from body.need(splits)):
+    for at, cause, inside, outside, _ in (yield from body.need(splits)):
         instruction, branch = body.instructions[at], body.instructions[cause]
         name = instruction.mnemonic if instruction.opcode.startswith("bar") else instruction.name
         needs = "the whole warp" if "aligned" in instruction.traits else "every lane in its mask"

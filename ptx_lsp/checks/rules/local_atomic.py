@@ -4,7 +4,8 @@ from ptx_lsp.checks.addresses import base_name, origin_of
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.values import arrivals, memory_accesses
+from ptx_lsp.flow.values import Access, Value, arrivals, memory_accesses
+from ptx_lsp.flow.values.choices import pointers
 
 
 @rule("local-atomic", Severity.WARNING)
@@ -28,14 +29,22 @@ def local_atomic(body: Body) -> Iterator[Finding | None]:
     if not body.has("atom", "red") or body.has("isspacep"):
         return
     for access in (yield from body.need(memory_accesses)):
-        pointer, opcode = access.address.pointer, access.instruction.opcode
-        is_generic_atomic = opcode in ("atom", "red") and not access.parameter.space
-        if is_generic_atomic and pointer and pointer.generic and pointer.space == ".local":
-            name = f" (`{pointer.variable.name}`)" if pointer.variable else ""
-            message = (
-                f"`{base_name(access.operand)}` points into .local{name}, but {opcode} works only on "
-                "global and shared memory: the GPU faults on it"
-            )
-            if (yield from (yield from body.need(arrivals)).running(access.index)).mask:
-                yield Finding(access.operand.span, message, origin_of(body, access.address))
+        if access.instruction.opcode in ("atom", "red") and not access.parameter.space:
+            found = (_on_local(body, access, address) for address in (yield from pointers(body, access)))
+            finding = next(filter(None, found), None)
+            if finding and (yield from (yield from body.need(arrivals)).running(access.index)).mask:
+                yield finding
         yield None
+
+
+def _on_local(body: Body, access: Access, address: Value) -> Finding | None:
+    pointer = address.pointer
+    if not pointer or pointer.space != ".local" or not (pointer.generic or access.is_by_name):
+        return None
+    when = "" if address is access.address else "on one path "
+    name = f" (`{pointer.variable.name}`)" if pointer.variable else ""
+    message = (
+        f"{when}`{base_name(access.operand)}` points into .local{name}, but {access.instruction.opcode} "
+        "works only on global and shared memory: the GPU faults on it"
+    )
+    return Finding(access.operand.span, message, origin_of(body, address))

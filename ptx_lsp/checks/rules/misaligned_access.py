@@ -19,6 +19,7 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
+from ptx_lsp.flow.values.choices import by_path
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.source.spans import Span
@@ -66,6 +67,7 @@ def _fault(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work
     return (
         _always(access, form, alignment)
         or (yield from _in_some_thread(body, access, form, alignment))
+        or (yield from _on_some_path(body, access, alignment))
         or (yield from _in_some_iteration(body, access, form, alignment))
         or (yield from _not_guaranteed(body, access, form, alignment))
         or (yield from _in_conflict(body, access, alignment, earlier))
@@ -112,6 +114,15 @@ def _in_some_thread(body: Body, access: Access, form: Linear, alignment: int) ->
     return None
 
 
+def _on_some_path(body: Body, access: Access, alignment: int) -> Work[Finding | None]:
+    for each in (yield from by_path(body, access)):
+        form = each.form.modulo(alignment)
+        if form.offset and not form.terms:
+            problem = f"is {counted_bytes(form.offset)} past {_boundary(alignment)} on one path"
+            return _finding(access, problem, declaration_of(each.variable))
+    return None
+
+
 def _in_some_iteration(body: Body, access: Access, form: Linear, alignment: int) -> Work[Finding | None]:
     for term in form.terms:
         loops = yield from body.need(iterations)
@@ -121,6 +132,9 @@ def _in_some_iteration(body: Body, access: Access, form: Linear, alignment: int)
             and loops.runs_in_a_row(access.index, loop)
             and all(loops.is_invariant(other, loop) for other in form.terms if other is not term)
         ):
+            lasts = yield from loops.last_run(access.index, loop)
+            if lasts and max(lasts) < 1:
+                return None
             stride = counted_bytes(abs(access.form.terms[term]))
             latch = body.instructions[loops.graph.blocks[loop.latches[0]].stop - 1]
             problem = f"moves by {stride} in each iteration, so it cannot stay on {_boundary(alignment)}"

@@ -9,7 +9,6 @@ from ptx_lsp.flow.loops import Loop
 from ptx_lsp.flow.values import (
     WARP,
     Access,
-    Doubt,
     Linear,
     arrivals,
     each_thread,
@@ -17,6 +16,7 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
+from ptx_lsp.flow.values.choices import by_path
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
@@ -50,12 +50,30 @@ def out_of_bounds(body: Body) -> Iterator[Finding | None]:
         st.shared.u32 [tile+252], %r0;
     """
     for access in (yield from body.need(memory_accesses)):
-        variable = access.variable
-        if variable and variable.size and access.space in (variable.space, None):
-            size = yield from _size(body, access)
-            if size and (overrun := (yield from _overrun(body, access, range(variable.size - size + 1)))):
-                yield _finding(access, variable, size, overrun)
-        yield None
+        finding = yield from _check(body, access, on_one_path=False)
+        for each in (yield from by_path(body, access)) if access.space not in (None, ".global") else ():
+            finding = finding or (yield from _check(body, each, on_one_path=True))
+        yield finding
+
+
+def _check(body: Body, access: Access, *, on_one_path: bool) -> Work[Finding | None]:
+    variable = access.variable
+    size = (yield from _size(body, access)) if variable and access.space in (variable.space, None) else None
+    if not (variable and variable.size and size):
+        return None
+    form, allowed = access.form.without(filter(None, [access.base])), range(variable.size - size + 1)
+    low, high = _extremes(form)
+    if (low in allowed and high in allowed) or not (
+        yield from (yield from body.need(arrivals)).accessing(access)
+    ).mask:
+        return None
+    if -_FAR < low <= high < _FAR and (high < 0 or low >= allowed.stop):
+        circumstance = " on one path" if on_one_path else "" if low == high else " at best"
+        return _finding(access, variable, size, _Overrun(high if high < 0 else low, circumstance))
+    if on_one_path or any(term.steps is None and term.op != "iteration" for term in form.terms):
+        return None
+    overrun = yield from _in_some_thread(body, access, form, allowed)
+    return overrun and _finding(access, variable, size, overrun)
 
 
 def _size(body: Body, access: Access) -> Work[int | None]:
@@ -70,20 +88,6 @@ def _size(body: Body, access: Access) -> Work[int | None]:
     return (yield from body.need(values)).operand(access.index, size).constant
 
 
-def _overrun(body: Body, access: Access, allowed: range) -> Work[_Overrun | None]:
-    form = access.form.without(term for term in access.form.terms if term is access.base)
-    low, high = _extremes(form)
-    if low in allowed and high in allowed:
-        return None
-    if not (yield from (yield from body.need(arrivals)).accessing(access)).mask:
-        return None
-    if -_FAR < low <= high < _FAR and (high < 0 or low >= allowed.stop):
-        return _Overrun(high if high < 0 else low, "" if low == high else " at best")
-    if any(term.steps is None and term.op != "iteration" for term in form.terms):
-        return None
-    return (yield from _in_some_thread(body, access, form, allowed))
-
-
 def _extremes(form: Linear) -> tuple[int, int]:
     low = high = form.offset
     for term, factor in form.terms.items():
@@ -94,9 +98,11 @@ def _extremes(form: Linear) -> tuple[int, int]:
 
 def _in_some_thread(body: Body, access: Access, form: Linear, allowed: range) -> Work[_Overrun | None]:
     known = yield from body.need(values)
+    threads = yield from (yield from body.need(arrivals)).accessing(access)
+    if all(term.op != "iteration" for term in form.terms) and not threads.doubt.is_all_or_none:
+        return None
     firsts, rest = yield from known.sum_per_thread(form)
     lows, highs = list(firsts), list(firsts)
-    threads = yield from (yield from body.need(arrivals)).accessing(access)
     running = each_thread(threads.mask)
     if not rest.terms and not any(firsts[thread] in allowed for thread in running):
         return _Overrun(firsts[running[0]], f" in thread {running[0]}")
@@ -112,7 +118,7 @@ def _in_some_thread(body: Body, access: Access, form: Linear, allowed: range) ->
                 (highs if stride > 0 else lows)[thread] += stride * lasts[thread]
             yield
     # Without .reqntid, only thread 0 is sure to exist.
-    for thread in running if threads.doubt <= Doubt.CTA else ():
+    for thread in running if threads.doubt.is_all_or_none else ():
         for offset in (
             (firsts[thread], highs[thread], lows[thread]) if known.launch.exact or not thread else ()
         ):
@@ -128,7 +134,8 @@ def _counted_nest(
     """The loops that move the address, from the inside out, with their strides and last iterations."""
     loops, index = (yield from body.need(iterations)), access.index
     pending = {term.detail: stride for term, stride in strides.terms.items()}
-    loop, nest = loops.loops.innermost.get(loops.graph.block_of(index)), []
+    loop = loops.loops.innermost.get(loops.graph.block_of(index))
+    nest: list[tuple[Loop, int, list[int]]] = []
     while pending:
         if loop is None or len(nest) > len(strides.terms) or loops.conditions(index, loop) != []:
             return None

@@ -8,7 +8,6 @@ from ptx_lsp.flow.values import (
     WARP,
     Access,
     Doubt,
-    Linear,
     Spread,
     Value,
     arrivals,
@@ -16,7 +15,7 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
-from ptx_lsp.flow.values.overlaps import Footprint, handovers, is_followed_by
+from ptx_lsp.flow.values.overlaps import Footprints, is_followed_by
 from ptx_lsp.work import Work
 
 _MOST_PAIRS = 8
@@ -45,13 +44,15 @@ def stale_load(body: Body) -> Iterator[Finding | None]:
         if access.parameter.stores and access.parameter.size and access.space in (None, ".global"):
             stores.setdefault(_pointer(access), []).append((place, access))
         yield None
+    footprints = Footprints((yield from body.need(values)))
     for place, load in loads:
         found = stores.get(_pointer(load), [])
         for store_place, store in found[:_MOST_PAIRS] + found[_MOST_PAIRS:][-_MOST_PAIRS:]:
-            is_after = store_place < place and (yield from _reads_after(body, store, load))
+            is_after = store_place < place and (yield from _reads_after(body, footprints, store, load))
             if is_after or (yield from _reads_in_next_iteration(body, store, load)):
                 yield _finding(store, load)
                 break
+            yield None
         yield None
 
 
@@ -71,7 +72,7 @@ def _starts_at_zero(term: Value) -> bool:
     )
 
 
-def _reads_after(body: Body, store: Access, load: Access) -> Work[bool]:
+def _reads_after(body: Body, footprints: Footprints, store: Access, load: Access) -> Work[bool]:
     known, reach = (yield from body.need(values)), (yield from body.need(arrivals))
     storing, loading = (yield from reach.running(store.index)), (yield from reach.running(load.index))
     if not (storing.mask and loading.mask and (yield from is_followed_by(body, store, load))):
@@ -90,9 +91,8 @@ def _reads_after(body: Body, store: Access, load: Access) -> Work[bool]:
     if any(map(_starts_at_zero, gap.terms)) and Doubt.CTA in (storing.doubt, loading.doubt):
         return False
     present = known.launch.everyone if known.launch.exact else (1 << WARP) - 1
-    stored = yield from _footprint(body, store, storing.mask & present)
-    loaded = yield from _footprint(body, load, loading.mask & present)
-    return any(handovers(stored, loaded))
+    stored = yield from footprints.of(store, storing.mask & present)
+    return stored.meets((yield from footprints.of(load, loading.mask & present)))
 
 
 def _reads_in_next_iteration(body: Body, store: Access, load: Access) -> Work[bool]:
@@ -113,12 +113,6 @@ def _reads_in_next_iteration(body: Body, store: Access, load: Access) -> Work[bo
 
 def _overlap(gap: int, store: Access, load: Access) -> bool:
     return -(load.parameter.size or 1) < gap < (store.parameter.size or 1)
-
-
-def _footprint(body: Body, access: Access, threads: int) -> Work[Footprint]:
-    form = Linear({t: n for t, n in access.form.terms.items() if t.steps is not None}, access.form.offset)
-    offsets, _ = yield from (yield from body.need(values)).sum_per_thread(form)
-    return Footprint(offsets, threads, access.parameter.size or 1)
 
 
 def _finding(store: Access, load: Access) -> Finding:

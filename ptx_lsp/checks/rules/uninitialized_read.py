@@ -99,5 +99,5 @@ def _shadow(body: Body, used: Accesses, read: UndefinedRead, namesake: Register)
 
 def _is_around(instruction: Instruction, register: Register) -> bool:
     name = register.name.partition(".")[0]
-    found = (scope.lookup(name, instruction.statement) for scope in instruction.scope.outward())
+    found = (scope.lookup(name, instruction.statement, scope.parent) for scope in instruction.scope.outward())
     return any(symbol and symbol.declared == register.declared for symbol in found)

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
+from ptx_lsp.checks.addresses import is_bare
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.loops import Loop
-from ptx_lsp.flow.values import Access, Iterations, iterations, memory_accesses
+from ptx_lsp.flow.values import Access, Iterations, Value, iterations, memory_accesses
 from ptx_lsp.flow.values.iterations import MOST_EXITS
 from ptx_lsp.work import Work
 
@@ -65,12 +66,16 @@ def _awaited(loops: Iterations, loop: Loop, accesses: dict[int, Access]) -> list
         elif value.op == "merge":
             # Only a loaded value may be carried round: anything computed may be counting.
             carried = [each for each in known.inputs[value].values() if not loops.is_invariant(each, loop)]
-            if any(each.op != "opaque" for each in carried):
+            if any(each.op != "opaque" for source in carried for each in _unwidened(source)):
                 return []
             pending += carried
         else:
             pending += value.arguments or [None]
     return list(loads.values())
+
+
+def _unwidened(value: Value) -> tuple[Value, ...]:
+    return value.arguments if value.op in ("cvt.u", "cvt.s") else (value,)
 
 
 def _is_hoisted(load: Access) -> bool:
@@ -93,8 +98,7 @@ def _has_no_effect(body: Body, loops: Iterations, loop: Loop) -> Work[bool]:
 
 def _strengthened(body: Body, load: Access) -> tuple[Fix, ...]:
     instruction, target = load.instruction, body.function.platform.target
-    slots = instruction.slots
-    if not set(instruction.modifiers) <= {slots.get("space"), slots.get("vec"), slots.get("type")}:
+    if not is_bare(instruction):
         return ()
     scope = ".cta" if load.space == ".shared" else ".gpu"
     order = f".acquire{scope}" if target and target.number >= 70 else ".volatile"

@@ -10,7 +10,7 @@ from ptx_lsp.flow.cfg import Graph, control_flow
 from ptx_lsp.flow.dominators import post_dominators
 from ptx_lsp.flow.trials.inputs import Guess, Inputs, inputs
 from ptx_lsp.flow.trials.recipes import Moment, Recipes, recipes
-from ptx_lsp.flow.values import Value, Values, values
+from ptx_lsp.flow.values import Spread, Value, Values, values
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.work import Work
 
@@ -19,7 +19,8 @@ _FOR_A_PERSON, _FOR_A_COMPILER = 24_000, 3_000
 _FOR_AN_INSTRUCTION = 3
 _FEWEST_TRIALS = 4
 _PATIENCE = 40
-"""After this many iterations, a loop with nothing to watch is left."""
+"""After this many iterations, a loop with nothing to watch is left.
+One that an input drives ends the trial."""
 
 
 class Step(NamedTuple):
@@ -157,13 +158,13 @@ class _Trial:
         is_lost = taken is None or len(block.successors) > 1 + bool(condition)
         if is_lost or (condition and self.moment.visits[number] % _PATIENCE == 0):
             join = yield from self._leap(number)
-            if is_lost or join is not None:
+            if is_lost or join is not None or type(taken) is Guess:
                 return None, join
         self.trace.finished = bool(taken) and block.exits
         return number, None if self.trace.finished else block.successors[0 if taken else -1]
 
     def _leap(self, number: int) -> Work[int | None]:
-        """Go to where the ways out of a block meet, if nothing on them is watched, and forget what they set."""
+        """Go to where the ways out of a block meet, if nothing on them is watched. What they set is lost."""
         blocks, join = self.course.graph.blocks, self.course.joins[number]
         if join is None or join == len(blocks):
             return None
@@ -201,8 +202,10 @@ class _Trial:
         needs, compute, is_source = self.course.recipes[value]
         arguments = [self.numbers[each] for each in needs]
         if value.op == "select":
-            # Either choice is the program's own, whatever made it.
-            return None if arguments[0] is None else arguments[1 if arguments[0] else 2]
+            chosen = None if arguments[0] is None else arguments[1 if arguments[0] else 2]
+            # A choice that all threads share is the program's own, such as that of a stage.
+            varies = type(arguments[0]) is Guess and value.arguments[0].spread is Spread.THREAD
+            return Guess(chosen) if varies and chosen is not None else chosen
         if None in arguments:
             decides = value.bits == 1 and value.op in ("and", "or") and int(value.op == "or") in arguments
             return int(value.op == "or") if decides else None

@@ -9,6 +9,8 @@ from ptx_lsp.semantics.symbols import Literal, Variable
 from ptx_lsp.work import Work, batches
 
 _USUAL = (0, 1, 2, 3, 5, 8, 20, 32, 64, 96, 128, 256)
+_FIRST_SIZES = (96, 2, 512)
+"""The first launches give all arguments one size, so that loops run a few times, once and often."""
 _MOST_BOUNDS = 24
 _FIRST_SHARED = 1024
 
@@ -28,11 +30,13 @@ class Inputs:
     """The constants that the function compares with, and their neighbours."""
     shared: dict[Variable, range]
 
-    def draw(self, seed: int, key: object, bits: int) -> Guess:
+    def draw(self, seed: int, key: object, bits: int, *, is_argument: bool) -> Guess:
         """The same for equal seeds and keys. Keys hold only numbers, so that runs repeat."""
         mixed = hash((seed, key)) * 0x9E3779B97F4A7C15 >> 40 & mask(32)
         if bits == 64 and seed % 3:
             return Guess(mixed << 12 | 1 << 46)  # Most are pointers, which should not overlap.
+        if is_argument and seed < len(_FIRST_SIZES):
+            return Guess(_FIRST_SIZES[seed] & mask(bits))
         choices = self.bounds if self.bounds and mixed >> 20 & 1 else _USUAL
         return Guess(choices[mixed % len(choices)] & mask(bits))
 

@@ -94,7 +94,8 @@ class Recipes(dict[Value, Recipe]):
 
         def compute(moment: Moment, *sources: int) -> int:
             when = () if block is None else (moment.thread // WARP, moment.visits[block])
-            return Guess(draw(moment.seed, (key, sources, when), value.bits) & ~known | ones)
+            number = draw(moment.seed, (key, sources, when), value.bits, is_argument=value.op == "parameter")
+            return Guess(number & ~known | ones)
 
         return Recipe(needs, compute, is_source=True)
 

@@ -29,7 +29,10 @@ class Arrivals:
 
     def accessing(self, access: Access) -> Work[Threads]:
         """Those whose address is used."""
-        lanes = sum((1 << access.lanes) - 1 << first for first in range(0, self.values.launch.size, WARP))
+        if access.lanes == WARP:
+            return (yield from self.running(access.index))
+        used = (1 << access.lanes) - 1
+        lanes = sum(used << first for first in range(0, self.values.launch.size, WARP))
         return (yield from self.running(access.index)).both(Threads(lanes, Doubt.NONE))
 
     def along(self, block: int, successor: int) -> Work[Threads]:

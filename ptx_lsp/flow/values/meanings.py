@@ -132,7 +132,9 @@ def _move(read: Reader, bits: int, signed: bool) -> Results:
 def _load(read: Reader, bits: int, signed: bool) -> Results:
     slots = read.instruction.slots
     if not slots.get("space", "").startswith(".param"):
-        return None
+        written = read.instruction.registers_written
+        is_widened = written and width(written[0]) > bits
+        return _widened(read, [read.make.opaque(bits) for _ in written], signed) if is_widened else None
     address, count = read.built(1), int((slots.get("vec") or ".v1")[2:])
     variable = address.items[0].symbol if address.items and not address.subscript else None
     if not isinstance(variable, Variable) or variable.use not in (Use.KERNEL_PARAMETER, Use.PARAMETER):

@@ -14,6 +14,7 @@ from ptx_lsp.isa.parameters import Parameter
 from ptx_lsp.semantics.instructions import Instruction, Plan
 from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.symbols import Variable
+from ptx_lsp.syntax import nodes
 from ptx_lsp.work import Work
 
 
@@ -37,6 +38,13 @@ class Access:
     def space(self) -> str | None:
         """The instruction's state space, else the one that its generic address is known to lead to."""
         return self.parameter.space or (self.address.pointer and self.address.pointer.space)
+
+    @property
+    def is_by_name(self) -> bool:
+        """It names a variable, as in `[tile+4]`, in place of a register."""
+        return any(type(symbol) is Variable for symbol in self.instruction.symbols) and (
+            self.operand.items[0].kind is Kind.VARIABLE
+        )
 
     @property
     def is_weak(self) -> bool:
@@ -80,8 +88,8 @@ def memory_accesses(body: Body) -> Work[list[Access]]:
         for index in graph.blocks[block].indices:
             instruction = body.instructions[index]
             for position, parameter in addresses(instruction.plan):
-                if (operand := instruction.operands[position]).kind is Kind.ADDRESS:
-                    address = known.operand(index, operand)
+                if type(instruction.shape.node.operands[position]) in (nodes.Group, nodes.Element):
+                    address = known.at(index, position)
                     form = yield from known.linear(address)
                     found.append(Access(index, instruction, position, parameter, address, form))
                     yield

@@ -9,7 +9,6 @@ from ptx_lsp.flow.reaching import definitions
 from ptx_lsp.flow.values.expressions import Expressions
 from ptx_lsp.flow.values.launch import launch
 from ptx_lsp.flow.values.linear import Linear, LinearForms
-from ptx_lsp.flow.values.reading import width
 from ptx_lsp.flow.values.solver import Solver
 from ptx_lsp.flow.values.threads import Tables, Threads
 from ptx_lsp.flow.values.value import Value
@@ -35,9 +34,11 @@ class Values:
 
     def operand(self, index: int, operand: Operand) -> Value:
         """What an instruction reads: a scalar operand, or the address that `[base+offset]` computes."""
-        registers = (operand.items[0] if operand.items else operand).registers
-        bits = width(registers[0]) if registers else 64
-        return self._solver.reader(index).operand(operand, bits)
+        return self._solver.reader(index).whole(operand)
+
+    def at(self, index: int, position: int) -> Value:
+        """The same for the operand at a position, and faster."""
+        return self._solver.reader(index).whole_at(position)
 
     def read(self, index: int, register: Register) -> Value:
         """The value of one of its `registers_read`, where its guard holds."""
@@ -64,13 +65,16 @@ class Values:
 
     def sum_per_thread(self, form: Linear) -> Work[tuple[Sequence[int], Linear]]:
         """The offset and the terms that are known functions of the thread, added up; and the other terms."""
-        sums, rest = [form.offset] * self.launch.size, {}
+        sums, rest, bound = [form.offset] * self.launch.size, {}, abs(form.offset)
         for value, factor in form.terms.items():
             if (table := (yield from self.per_thread(value))) is None:
                 rest[value] = factor
             else:
-                sums = [(s + factor * n + 2**31) % 2**32 - 2**31 for s, n in zip(sums, table, strict=True)]
+                sums = [total + factor * number for total, number in zip(sums, table, strict=True)]
+                bound += abs(factor) * value.number.high
                 yield
+        if bound >> 31:
+            sums = [(total + 2**31) % 2**32 - 2**31 for total in sums]
         return sums, Linear(rest, 0)
 
     def where(self, predicate: Value, truth: bool = True) -> Work[Threads]:

@@ -26,6 +26,24 @@ class Reader:
         """The operand at a position, cut or widened to `bits`."""
         return self._node(self.instruction.shape.node.operands[position], bits)
 
+    def whole_at(self, position: int) -> Value:
+        """The operand at a position in its own width, or the address that it computes."""
+        node = self.instruction.shape.node.operands[position]
+        base = node.items[0] if type(node) is nodes.Group and node.bracket == "[" else node
+        if type(base) is nodes.Name and not (base.prefix or base.selector):
+            symbol = self.instruction.symbols[self.instruction.shape.holes[base.word.start]]
+            if type(symbol) is Register and (value := self.registers.get(symbol)):
+                return (
+                    self.make.binary("add", value, self._node(base.offset, value.bits))
+                    if base.offset
+                    else value
+                )
+        return self.whole(self._built(node))
+
+    def whole(self, source: Operand) -> Value:
+        registers = (source.items[0] if source.items else source).registers
+        return self.operand(source, width(registers[0]) if registers else 64)
+
     def operand(self, source: Operand, bits: int) -> Value:
         make, symbol = self.make, source.symbol
         if source.kind is Kind.INTEGER and isinstance(source.value, int):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from heapq import heappop, heappush
+from itertools import zip_longest
 
 from ptx_lsp.flow.cfg import Graph
 from ptx_lsp.flow.dominators import Tree
@@ -12,8 +13,7 @@ from ptx_lsp.flow.values.facts import common_pointer, derive
 from ptx_lsp.flow.values.reading import Reader, width
 from ptx_lsp.flow.values.value import Spread, Value
 from ptx_lsp.isa.arguments import Kind
-from ptx_lsp.semantics.instructions import Instruction
-from ptx_lsp.semantics.symbols import Register, Special, Use, Variable
+from ptx_lsp.semantics.symbols import Register, Special, Use
 from ptx_lsp.work import Work, batches
 
 _IMPURE = frozenset(["effect", "volatile", "warp-wide", "aligned", "call", "carry-in"])
@@ -34,9 +34,10 @@ class Solver:
 
     def reader(self, index: int) -> Reader:
         instruction, self.make.index = self.definitions.instructions[index], index
-        registers, seen = instruction.registers_read, self.definitions.reads[index]
-        values = map(self.value, seen or [ENTRY] * len(registers), registers)
-        return Reader(self.make, instruction, dict(zip(registers, values, strict=True)))
+        values, defined = {}, self.defined
+        for register, seen in zip_longest(instruction.registers_read, self.definitions.reads[index]):
+            values[register] = defined.get(seen) or self.value(ENTRY, register)
+        return Reader(self.make, instruction, values)
 
     def value(self, definition: int, register: Register) -> Value:
         value = self.defined.get(definition) or self._at_entry.get(register)
@@ -184,20 +185,18 @@ def _without_sinks(read: Reader, results: list[Value]) -> list[Value]:
 
 def _unknown_results(read: Reader, written: list[Register]) -> list[Value]:
     make, arguments = read.make, read.registers.values()
-    if any(each.spread is Spread.THREAD for each in arguments) or not _is_pure(read.instruction):
+    if any(each.spread is Spread.THREAD for each in arguments) or not _is_pure(read):
         return [make.opaque(width(register)) for register in written]
     unknown = make.opaque(1, Spread.CTA)
     return [make.apply("computed", width(r), unknown, *arguments, detail=n) for n, r in enumerate(written)]
 
 
-def _is_pure(instruction: Instruction) -> bool:
+def _is_pure(read: Reader) -> bool:
     """Whether equal registers give equal results, in any thread."""
+    instruction = read.instruction
     if instruction.opcode == "ld":
-        uses = [symbol.use for symbol in instruction.symbols if isinstance(symbol, Variable)]
-        return instruction.slots.get("space") == ".const" or Use.KERNEL_PARAMETER in uses
+        space = instruction.slots.get("space", "")
+        pointer = read.whole_at(1).pointer if space.startswith(".param") else None
+        return space == ".const" or (pointer is not None and pointer.space == ".param")
     has_address = "[" in instruction.statement.text
-    return (
-        not has_address
-        and _IMPURE.isdisjoint(instruction.traits)
-        and Special not in map(type, instruction.symbols)
-    )
+    return not (has_address or _IMPURE & instruction.traits or Special in map(type, instruction.symbols))

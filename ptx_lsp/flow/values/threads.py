@@ -1,6 +1,7 @@
 """Values thread by thread, and which threads a predicate or a place in the code selects."""
 
 import enum
+import functools
 from collections.abc import Sequence
 from itertools import repeat
 from typing import NamedTuple
@@ -24,10 +25,20 @@ class Doubt(enum.IntEnum):
     """All of them or none."""
     WARP = 2
     """In each warp, all of them or none."""
-    BOUNDS = 3
+    TAIL = 3
+    """All of them or none, except in the CTA where an index into the grid passes a parameter."""
+    BOUNDS = 4
     """Those that pass a test against an unknown bound, as in `i < n`."""
-    THREAD = 4
+    THREAD = 5
     """Any of them."""
+
+    @property
+    def is_all_or_none(self) -> bool:
+        """In a CTA that has its full share of the work."""
+        return self in (Doubt.NONE, Doubt.CTA, Doubt.TAIL)
+
+    def joined(self, other: "Doubt") -> "Doubt":
+        return Doubt.BOUNDS if {self, other} == {Doubt.WARP, Doubt.TAIL} else max(self, other)
 
 
 class Threads(NamedTuple):
@@ -37,13 +48,13 @@ class Threads(NamedTuple):
 
     def both(self, other: "Threads") -> "Threads":
         mask = self.mask & other.mask
-        return Threads(mask, max(self.doubt, other.doubt) if mask else Doubt.NONE)
+        return Threads(mask, self.doubt.joined(other.doubt) if mask else Doubt.NONE)
 
     def either(self, other: "Threads") -> "Threads":
         for a, b in ((self, other), (other, self)):
             if not b.mask or (a.doubt is Doubt.NONE and a.mask | b.mask == a.mask):
                 return a
-        doubt = max(self.doubt, other.doubt)
+        doubt = self.doubt.joined(other.doubt)
         is_alike = self.mask == other.mask or doubt is Doubt.NONE
         return Threads(self.mask | other.mask, doubt if is_alike else Doubt.THREAD)
 
@@ -101,10 +112,23 @@ class Tables:
             a = yield from self.where(predicate.arguments[0], truth, depth + 1)
             b = yield from self.where(predicate.arguments[1], truth, depth + 1)
             return a.both(b) if (predicate.op == "and") == truth else a.either(b)
-        is_bound = predicate.op in ("lt.u", "lt.s") and all(
-            each.constant is None or each.constant >= WARP for each in predicate.arguments
-        )
-        return Threads(everyone, _DOUBTS.get(predicate.spread, Doubt.BOUNDS if is_bound else Doubt.THREAD))
+        return Threads(everyone, _DOUBTS.get(predicate.spread) or _doubt(predicate, truth))
+
+
+def _doubt(predicate: Value, truth: bool) -> Doubt:
+    if predicate.op not in ("lt.u", "lt.s"):
+        return Doubt.THREAD
+    below, bound = predicate.arguments if truth else reversed(predicate.arguments)
+    if bound.op == "parameter" and _counts_ctas(below, _DEEPEST_CONDITION):
+        return Doubt.TAIL
+    is_narrow = any(each.constant is not None and each.constant < WARP for each in predicate.arguments)
+    return Doubt.THREAD if is_narrow else Doubt.BOUNDS
+
+
+def _counts_ctas(value: Value, depth: int) -> bool:
+    if value.op in ("add", "mul", "or", "cvt.u", "cvt.s"):
+        return depth > 0 and any(_counts_ctas(each, depth - 1) for each in value.arguments)
+    return value.op == "special" and value.detail == "%ctaid.x"
 
 
 _DIGITS = bytes.maketrans(b"\0\1", b"01")
@@ -115,5 +139,6 @@ def members(truths: Sequence[int]) -> int:
     return int(bytes(truths).translate(_DIGITS)[::-1], 2)
 
 
-def each_thread(threads: int) -> list[int]:
-    return [thread for thread, digit in enumerate(f"{threads:b}"[::-1]) if digit == "1"]
+@functools.lru_cache(maxsize=32)
+def each_thread(threads: int) -> Sequence[int]:
+    return tuple(thread for thread, digit in enumerate(f"{threads:b}"[::-1]) if digit == "1")

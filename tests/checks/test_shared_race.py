@@ -1,0 +1,206 @@
+from tests.harness import check_kernel
+
+
+def test_reversal_with_only_a_warp_barrier_and_a_fence():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        st.shared.u32 [%r10], %r8;
+        bar.warp.sync -1;
+        membar.cta;
+        mad.lo.s32 %r11, %r8, -4, %r9;
+        ld.shared.u32 %r12, [%r11+508];
+        //                  ^^^^^^^^^^ shared-race: thread 31 reads what thread 96
+    """)
+
+
+def test_exchange_inside_each_warp():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        st.shared.u32 [%r10], %r8;
+        bar.warp.sync -1;
+        xor.b32 %r11, %r8, 31;
+        mad.lo.u32 %r11, %r11, 4, %r9;
+        ld.shared.u32 %r12, [%r11];
+        ld.shared.u32 %r12, [%r10+512];
+    """)
+
+
+def test_step_of_a_reduction():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        setp.ge.u32 %p8, %r8, 64;
+        @%p8 bra NEXT;
+        ld.shared.u32 %r11, [%r10+256];
+        st.shared.u32 [%r10], %r11;
+        NEXT: setp.ge.u32 %p8, %r8, 32;
+        @%p8 bra END;
+        ld.shared.u32 %r11, [%r10+128];
+        //                  ^^^^^^^^^^ shared-race: thread 0 reads what thread 32
+        END: ret;
+    """)
+
+
+def test_last_steps_of_a_reduction_stay_in_one_warp():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        setp.ge.u32 %p8, %r8, 32;
+        @%p8 ret;
+        ld.shared.u32 %r11, [%r10+128];
+        st.shared.u32 [%r10], %r11;
+        bar.warp.sync -1;
+        ld.shared.u32 %r11, [%r10+64];
+    """)
+
+
+def test_every_warp_stores_the_slot_itself():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        st.shared.u32 [tile], %r0;
+        ld.shared.u32 %r11, [tile];
+    """)
+
+
+def test_barrier_after_the_load_in_a_loop():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        LOOP: st.shared.u32 [%r10], %r0;
+        ld.shared.v2.u32 {%r11, %r12}, [tile+256];
+        //                             ^^^^^^^^^^ shared-race
+        bar.sync 0;
+        sub.u32 %r0, %r0, 1;
+        setp.ne.u32 %p8, %r0, 0;
+        @%p8 bra LOOP;
+    """)
+
+
+def test_store_for_the_next_iteration():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        LOOP: ld.shared.u32 %r11, [%r10+4];
+        //                        ^^^^^^^^ shared-race: in the iteration before
+        bar.sync 0;
+        st.shared.u32 [%r10], %r11;
+        sub.u32 %r0, %r0, 1;
+        setp.ne.u32 %p8, %r0, 0;
+        @%p8 bra LOOP;
+    """)
+
+
+def test_barrier_in_a_loop_between_the_two():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        st.shared.u32 [%r10], %r8;
+        bra TEST;
+        END: ld.shared.u32 %r11, [tile];
+        ret;
+        TEST: setp.eq.u32 %p8, %r0, 0;
+        @%p8 bra END;
+        bar.sync 0;
+        sub.u32 %r0, %r0, 1;
+        bra TEST;
+    """)
+
+
+def test_producer_and_consumer_meet_at_a_named_barrier():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        setp.lt.u32 %p8, %r8, 64;
+        @%p8 bra CONSUME;
+        bar.sync 1, 128;
+        st.shared.u32 [%r10], %r8;
+        ret;
+        CONSUME: ld.shared.u32 %r11, [%r10+256];
+        bar.arrive 1, 128;
+    """)
+
+
+def test_producer_and_consumer_never_meet():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        setp.lt.u32 %p8, %r8, 64;
+        @%p8 bra CONSUME;
+        st.shared.u32 [%r10], %r8;
+        ret;
+        CONSUME: ld.shared.u32 %r11, [%r10+256];
+        //                           ^^^^^^^^^^ shared-race
+    """)
+
+
+def test_a_flag_may_order_them():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        st.shared.u32 [%r10], %r8;
+        WAIT: ld.acquire.cta.shared.u32 %r11, [tile+1020];
+        setp.eq.u32 %p8, %r11, 0;
+        @%p8 bra WAIT;
+        ld.shared.u32 %r11, [tile];
+    """)
+
+
+def test_store_and_load_under_opposite_conditions():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        @%p0 st.shared.u32 [%r10], %r8;
+        @!%p0 ld.shared.u32 %r11, [tile];
+    """)
+
+
+def test_unknown_threads_store():
+    check_kernel("""
+        .reqntid 128
+        .shared .align 16 .b8 tile[1024];
+        mov.u32 %r8, %tid.x;
+        mov.u32 %r9, tile;
+        mad.lo.u32 %r10, %r8, 4, %r9;
+        setp.lt.u32 %p8, %r8, %r0;
+        @%p8 st.shared.u32 [%r10], %r8;
+        ld.shared.u32 %r11, [%r10+256];
+    """)

@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str, *formats: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        added = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if formats:
             added.add_argument("--format", choices=formats, default=formats[0])
         return added
@@ -77,6 +77,9 @@ def _parser() -> argparse.ArgumentParser:
     sass.add_argument("--listing", action="store_true", help="in the order of the SASS, with subroutines")
     for each in (registers, sass):
         each.add_argument("--function", metavar="NAME", help="only functions whose name contains this")
+
+    explain = command("explain", "explain a diagnostic code, instruction, directive or special register")
+    explain.add_argument("name", metavar="NAME", help="such as misaligned-access, ld.global.nc.f32 or %%tid")
 
     doctor = command("doctor", "show the toolchains found, and the one chosen", "text", "json")
     doctor.add_argument("--toolchain", metavar="DIR", help="the folder of ptxas and nvdisasm")

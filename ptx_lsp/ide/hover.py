@@ -1,13 +1,19 @@
-"""The hover: the answer first, the reference last."""
+"""The hover: the answer first, the reference last, short enough not to scroll."""
 
 from typing import NamedTuple
 
 from ptx_lsp.document.document import Document
 from ptx_lsp.document.units import Unit
+from ptx_lsp.ide import reference
+from ptx_lsp.ide.access_cost import access_cost
 from ptx_lsp.ide.cursor import Cursor, cursor_at
+from ptx_lsp.ide.markdown import escape
 from ptx_lsp.ide.pressure_hover import live_section, pressure_section, register_section
 from ptx_lsp.ide.sass_hover import sass_section
 from ptx_lsp.ide.summary import summary_section
+from ptx_lsp.ide.symbol_docs import about_symbol
+from ptx_lsp.isa import queries
+from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register, Routine
 from ptx_lsp.source.positions import Position, Range
 from ptx_lsp.work import Work
@@ -24,28 +30,46 @@ def hover(document: Document, position: Position) -> Work[Hover | None]:
     cursor = cursor_at(document, position)
     if cursor.statement is None:
         return None
-    sections = yield from _about_symbol(document, cursor)
-    if cursor.unit and cursor.instruction:
-        sections += yield from _about_line(document, cursor.unit, cursor)
+    unit, instruction = cursor.unit, cursor.instruction
+    if cursor.symbol:
+        sections = yield from _about_symbol(document, cursor)
+        sections += [sass_section(document, unit, position)] if unit and instruction else []
+    elif unit and instruction:
+        sections = yield from _about_line(document, unit, instruction, cursor)
+    else:
+        sections = [reference.about_directive(cursor.token.text)] if cursor.token else []
     markdown = "\n\n".join(filter(None, sections))
     return Hover((cursor.token or cursor.statement.span).range, markdown) if markdown else None
 
 
 def _about_symbol(document: Document, cursor: Cursor) -> Work[Sections]:
     symbol, unit = cursor.symbol, cursor.unit
+    sections: Sections = [about_symbol(symbol) if symbol else None]
     if isinstance(symbol, Register) and unit and unit.analysed:
-        return [(yield from register_section(document, unit, symbol, cursor.position))]
-    if isinstance(symbol, Routine):
-        defined = (each for each in document.units.values() if each.function.name == symbol.name)
-        return [summary_section(document, each) for each in defined]
-    return []
-
-
-def _about_line(document: Document, unit: Unit, cursor: Cursor) -> Work[Sections]:
-    sections = [
-        sass_section(document, unit, cursor.position),
-        pressure_section(document, unit, cursor.position),
-    ]
-    if unit.analysed and cursor.symbol is None:
-        sections.append((yield from live_section(document, unit, cursor.position)))
+        sections.append((yield from register_section(document, unit, symbol, cursor.position)))
+    elif isinstance(symbol, Routine):
+        defined = [each for each in document.units.values() if each.function.name == symbol.name]
+        sections[:0] = [summary_section(document, each) for each in defined[:1]]
     return sections
+
+
+def _about_line(document: Document, unit: Unit, instruction: Instruction, cursor: Cursor) -> Work[Sections]:
+    match, position = instruction.plan.match, cursor.position
+    sections: Sections = []
+    if cursor.token and cursor.token.text in instruction.modifiers and cursor.on_mnemonic:
+        sections.append(reference.about_modifier(match.form, cursor.token.text))
+    sections.append(sass_section(document, unit, position))
+    if match.form:
+        parameters = [parameter for parameter in match.parameters if parameter]
+        sections.append(reference.about_form(match.form, instruction.modifiers, parameters))
+    # Flow results are used only when they are there: a hover must not wait for them.
+    if unit.analysed:
+        if not unit.has_errors and any(each and (each.loads or each.stores) for each in match.parameters):
+            cost = yield from access_cost((yield from document.body(unit)), instruction)
+            sections.append(cost and escape(cost))
+        sections.append((yield from live_section(document, unit, position)))
+    last = [pressure_section(document, unit, position)]
+    if match.form:
+        ways = queries.availability(match.form, instruction.modifiers)
+        last.append(reference.footer(ways, match.form.instruction.link))
+    return [*sections, " · ".join(filter(None, last))]

@@ -154,9 +154,9 @@ def test_numbered_names_are_grouped_by_what_made_them():
 
 def test_a_register_has_a_cost_a_range_and_a_last_use():
     shown = about_register(open_document(COPY), "mad.wide", "at")
-    assert (
-        shown
-        == "Takes 2 registers, in an aligned pair · live from line 9 to 16 · last use on line 16 · live at the peak"
+    assert shown == (
+        "Takes 2 registers, in an aligned pair · live from line 9 to 16"
+        " · last use on line 16 · live at the peak"
     )
     looping = open_document(kernel(accumulating(2)))
     assert "kept for the next iteration" in about_register(looping, "setp.lt.u32 %p8", "%r0")

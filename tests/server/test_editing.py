@@ -32,7 +32,8 @@ async def test_a_slip_appears_and_its_fix_clears_it(start):
     editor.replace((12, 23), (12, 24), "")
     [slip] = await editor.codes("missing-semicolon")
     params = types.CodeActionParams(editor.document, slip.range, types.CodeActionContext([slip]))
-    [fix] = [a for a in await editor.client.text_document_code_action_async(params) if a.kind == "quickfix"]
+    actions = await editor.client.text_document_code_action_async(params)
+    [fix] = [action for action in actions if isinstance(action, types.CodeAction) and action.edit]
     [edit] = fix.edit.changes[editor.uri]
     assert (edit.range, edit.new_text) == (types.Range(at(12, 23), at(12, 23)), ";")
     editor.replace((12, 23), (12, 23), ";")

@@ -1,0 +1,59 @@
+"""The manual's entry for a name: a diagnostic code, an instruction, a directive or a special register."""
+
+import difflib
+import re
+import textwrap
+
+from ptx_lsp.checks.registry import Rule, rules
+from ptx_lsp.ide import reference
+from ptx_lsp.ide.markdown import fence
+from ptx_lsp.isa import queries
+from ptx_lsp.isa.directives import directives
+from ptx_lsp.isa.special import special_register, special_registers
+from ptx_lsp.isa.targets import Platform
+from ptx_lsp.syntax.tokens import DOTTED
+
+_EXAMPLE = re.compile(r"^(Wrong|Right):\n((?:(?: .*)?\n)+)", re.MULTILINE)
+
+
+def explain(name: str) -> str | None:
+    """As Markdown."""
+    if name in rules():
+        return about_rule(rules()[name])
+    if name.startswith("."):
+        return reference.about_directive(name)
+    if register := special_register(name.partition(".")[0]):
+        return reference.about_special(register)
+    if about := reference.about_instruction(name) or _about_mnemonic(name):
+        return about
+    return explain(f"%{name}") or explain(f".{name}") if name[:1].isalpha() else None
+
+
+def similar_entries(name: str) -> list[str]:
+    instructions = dict.fromkeys(each.name for each in queries.instructions())
+    if longer := [each for each in instructions if each.startswith(f"{name}.")]:
+        return longer
+    known = [*rules(), *instructions, *directives(), *(each.name for each in special_registers())]
+    return difflib.get_close_matches(name, known)
+
+
+def about_rule(rule: Rule) -> str:
+    def example(match: re.Match[str]) -> str:
+        text = textwrap.dedent(match[2]).strip("\n")
+        return f"{match[1]}:\n\n{fence(text, 'cpp' if 'asm' in text else 'ptx')}\n\n"
+
+    return _EXAMPLE.sub(example, rule.manual + "\n").strip()
+
+
+def _about_mnemonic(mnemonic: str) -> str | None:
+    """`ld.global.v4.u32`: the form that it picks, and what each modifier means there."""
+    opcode, modifiers = mnemonic.partition(".")[0], tuple(re.findall(DOTTED, mnemonic))
+    found = queries.signatures(opcode, modifiers, Platform())
+    if not found or not modifiers or any(each not in found[0].form.places for each in modifiers):
+        return None
+    form, parameters = found[0].form, found[0].parameters
+    points = [reference.about_modifier(form, each) for each in modifiers]
+    points += [f"`{each.label}`: {reference.about_parameter(each)}" for each in parameters]
+    listed = "\n".join(f"- {point}" for point in points if point)
+    footer = reference.footer(queries.availability(form, modifiers), form.instruction.link)
+    return f"{reference.about_form(form, modifiers, parameters)}\n\n{listed}\n\n{footer}"

@@ -1,0 +1,48 @@
+"""The operands of the instruction being typed, with the one at the cursor marked."""
+
+from typing import NamedTuple
+
+from ptx_lsp.document.document import Document
+from ptx_lsp.ide.drafts import draft_at
+from ptx_lsp.ide.reference import about_parameter
+from ptx_lsp.isa import queries
+from ptx_lsp.source.positions import Position
+
+
+class Slot(NamedTuple):
+    start: int
+    end: int
+    """In the label, which is ASCII."""
+    documentation: str
+
+
+class Signature(NamedTuple):
+    label: str
+    documentation: str
+    slots: list[Slot]
+
+
+class Help(NamedTuple):
+    signatures: list[Signature]
+    """Those that have an operand at the cursor come first."""
+    operand: int
+
+
+def signature_help(document: Document, position: Position) -> Help | None:
+    draft = draft_at(document, position)
+    if draft is None or draft.opcode is None or draft.operand is None:
+        return None
+    mnemonic, operand = draft.opcode + "".join(draft.modifiers), draft.operand
+    found = queries.signatures(draft.opcode, draft.modifiers, document.module.platform)
+    by_label = {each.label: each for each in (_signature(mnemonic, signature) for signature in found)}
+    signatures = sorted(by_label.values(), key=lambda each: len(each.slots) <= operand)
+    return Help(signatures, operand) if signatures and signatures[0].slots else None
+
+
+def _signature(mnemonic: str, signature: queries.Signature) -> Signature:
+    label, slots = mnemonic, list[Slot]()
+    for parameter in signature.parameters:
+        label += ("{" if parameter.optional else "") + (", " if slots else " ")
+        slots.append(Slot(len(label), len(label) + len(parameter.label), about_parameter(parameter)))
+        label += parameter.label + ("}" if parameter.optional else "")
+    return Signature(label, signature.form.instruction.summary, slots)

@@ -1,0 +1,72 @@
+"""Help with writing a line: completion and signature help."""
+
+from lsprotocol import types
+
+from ptx_lsp.ide.completion import Sort, complete
+from ptx_lsp.ide.signature_help import signature_help
+from ptx_lsp.server.convert import Json
+from ptx_lsp.server.features import Context, Features
+from ptx_lsp.work import Work
+
+_KINDS = {
+    Sort.KEYWORD: types.CompletionItemKind.Keyword,
+    Sort.MODIFIER: types.CompletionItemKind.Property,
+    Sort.REGISTER: types.CompletionItemKind.Variable,
+    Sort.CONSTANT: types.CompletionItemKind.Constant,
+    Sort.FUNCTION: types.CompletionItemKind.Function,
+    Sort.LABEL: types.CompletionItemKind.Reference,
+    Sort.VARIABLE: types.CompletionItemKind.Field,
+    Sort.SNIPPET: types.CompletionItemKind.Snippet,
+}
+_NAMES = (Sort.REGISTER, Sort.LABEL, Sort.VARIABLE, Sort.FUNCTION, Sort.CONSTANT)
+
+
+def register(features: Features) -> None:
+    features.request(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions([".", "%", "@", "$"]))(_complete)
+    features.request(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions([" ", "\t", ","]))(
+        _signature
+    )
+
+
+def _complete(context: Context, params: types.CompletionParams) -> Work[Json | None]:
+    found = yield from complete(context.document, context.wire.position(params.position))
+    if found is None:
+        return None
+    takes_snippets = context.client.capability("text_document.completion.completion_item.snippet_support")
+    replaced = context.wire.range_json(found.range)
+    items = [
+        {
+            "label": item.label,
+            "kind": _KINDS[item.sort],
+            "sortText": f"{rank:04}",
+            "filterText": item.label,
+            "textEdit": {"range": replaced, "newText": item.snippet or item.label},
+            **({"detail": item.detail} if item.detail else {}),
+            **({"insertTextFormat": types.InsertTextFormat.Snippet} if item.snippet else {}),
+        }
+        for rank, item in enumerate(found.items)
+        if takes_snippets or not item.snippet
+    ]
+    # Only a part of a large `%r<N>` is listed, so the editor must ask again as the name grows.
+    return {"isIncomplete": any(item.sort in _NAMES for item in found.items), "items": items}
+
+
+def _signature(context: Context, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+    found = signature_help(context.document, context.wire.position(params.position))
+    if found is None:
+        return None
+    takes_offsets = context.client.capability(
+        "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+    )
+    signatures = [
+        types.SignatureInformation(
+            label,
+            documentation,
+            [
+                types.ParameterInformation((start, end) if takes_offsets else label[start:end], about)
+                for start, end, about in slots
+            ],
+        )
+        for label, documentation, slots in found.signatures
+    ]
+    return types.SignatureHelp(signatures, active_signature=0, active_parameter=found.operand)

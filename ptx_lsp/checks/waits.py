@@ -2,7 +2,7 @@
 
 from ptx_lsp.findings import Related
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.groups import Lateness
+from ptx_lsp.flow.hazards.groups import Lateness
 
 
 def explain(body: Body, lateness: Lateness, family: str) -> tuple[str, tuple[Related, ...]]:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.convergence import splits
+from ptx_lsp.flow.hazards.convergence import splits
 
 
 @rule("divergent-warp", Severity.WARNING)

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.convergence import member_mask, omissions
+from ptx_lsp.flow.hazards.convergence import member_mask, omissions
 from ptx_lsp.flow.reaching import definitions
 from ptx_lsp.flow.values import WARP
 

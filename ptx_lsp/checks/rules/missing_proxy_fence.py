@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.copies import copy_hazards
+from ptx_lsp.flow.hazards.copies import copy_hazards
 
 
 @rule("missing-proxy-fence", Severity.WARNING)

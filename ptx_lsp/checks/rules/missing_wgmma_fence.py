@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.warpgroup import warpgroup_slips
+from ptx_lsp.flow.hazards.warpgroup import warpgroup_slips
 
 
 @rule("missing-wgmma-fence", Severity.WARNING)

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.traffic import traffic
-from ptx_lsp.flow.transactions import imbalances
+from ptx_lsp.flow.hazards.traffic import traffic
+from ptx_lsp.flow.hazards.transactions import imbalances
 
 
 @rule("transaction-bytes", Severity.WARNING)

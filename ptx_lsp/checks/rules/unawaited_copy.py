@@ -5,8 +5,8 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.checks.waits import explain
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.copies import copy_hazards
-from ptx_lsp.flow.traffic import Act, traffic
+from ptx_lsp.flow.hazards.copies import copy_hazards
+from ptx_lsp.flow.hazards.traffic import Act, traffic
 
 
 @rule("unawaited-copy", Severity.WARNING)

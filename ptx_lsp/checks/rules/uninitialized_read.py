@@ -6,7 +6,7 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.accesses import CARRY, Accesses, accesses
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.undefined import UndefinedRead, undefined_reads
+from ptx_lsp.flow.usage.undefined import UndefinedRead, undefined_reads
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register

@@ -4,8 +4,8 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
 from ptx_lsp.flow.accesses import accesses
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.dead import dead_work
 from ptx_lsp.flow.reaching import ENTRY, definitions
+from ptx_lsp.flow.usage.dead import dead_work
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.work import Work

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.lanes import Move, forced_moves
+from ptx_lsp.flow.usage.lanes import Move, forced_moves
 
 _MOST_ALIKE = 3
 """More than these between the same two instructions are one decision, unrolled."""

@@ -4,7 +4,7 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.checks.waits import explain
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.warpgroup import warpgroup_slips
+from ptx_lsp.flow.hazards.warpgroup import warpgroup_slips
 
 
 @rule("wgmma-in-flight", Severity.WARNING)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.groups import Groups, Lateness, Ticket
-from ptx_lsp.flow.traffic import Act, Event, Traffic, overlap, traffic
+from ptx_lsp.flow.hazards.groups import Groups, Lateness, Ticket
+from ptx_lsp.flow.hazards.traffic import Act, Event, Traffic, overlap, traffic
 from ptx_lsp.flow.trials import Trace
 from ptx_lsp.flow.values import values
 from ptx_lsp.semantics.symbols import Variable

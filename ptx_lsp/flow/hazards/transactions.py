@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.traffic import Act, Traffic, traffic, traffic_of
+from ptx_lsp.flow.hazards.traffic import Act, Traffic, traffic, traffic_of
 from ptx_lsp.flow.values import WARP, arrivals, each_thread
 from ptx_lsp.work import Work
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from ptx_lsp.flow.accesses import CARRY, Accesses, accesses
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow
-from ptx_lsp.flow.dead import dead_work, has_effect
 from ptx_lsp.flow.liveness import propagate
 from ptx_lsp.flow.reaching import ENTRY, definitions
 from ptx_lsp.flow.trials import Course, Step, Trace
+from ptx_lsp.flow.usage.dead import dead_work, has_effect
 from ptx_lsp.flow.values import Value, Values, values
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction

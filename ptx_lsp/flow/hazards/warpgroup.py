@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ptx_lsp.flow.accesses import Accesses, accesses
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.groups import Groups, Lateness, Ticket
+from ptx_lsp.flow.hazards.groups import Groups, Lateness, Ticket
 from ptx_lsp.flow.trials import Course, Trace
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction

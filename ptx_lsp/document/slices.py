@@ -42,7 +42,7 @@ class Slice:
 
 
 def whole(module: Module) -> Work[Slice]:
-    statements = [statement for statement in module.source.all if statement.kind is not Kind.OPAQUE]
+    statements = [statement for statement in module.statements if statement.kind is not Kind.OPAQUE]
     return (yield from _slice(module, statements, module.functions))
 
 

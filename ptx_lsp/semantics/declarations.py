@@ -83,7 +83,9 @@ def _maker(span: Span, declaration: Declaration, declarator: Declarator, use: Us
     likeness = sys.intern(f"{space} {type_} {lanes} {use} {len(declarator.dimensions)}")
     if space == ".reg":
         size = -(-type_bits(type_) // 32)
-        return functools.partial(_register, span, likeness, type_, size, lanes, use)
+        if lanes == 1:
+            return lambda name: Register(name, span, likeness, type_, size, (), use)
+        return functools.partial(_vector, span, likeness, type_, size, lanes, use)
     align = (integer(found.align.arguments[0]) if found.align else None) or max(
         type_bits(type_) // 8 * lanes, 1
     )
@@ -94,9 +96,7 @@ def _maker(span: Span, declaration: Declaration, declarator: Declarator, use: Us
     )  # fmt: skip
 
 
-def _register(span: Span, likeness: str, type_: str, words: int, lanes: int, use: Use, name: str) -> Register:
-    if lanes == 1:
-        return Register(name, span, likeness, type_, words, (), use)
+def _vector(span: Span, likeness: str, type_: str, words: int, lanes: int, use: Use, name: str) -> Register:
     components = [
         Register(f"{name}.{lane}", span, likeness, type_, words, (), use) for lane in "xyzw"[:lanes]
     ]

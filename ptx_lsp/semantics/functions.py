@@ -107,7 +107,7 @@ class Function:
                         resolvers[scope] = _Resolver(self, scope)
                     resolver = resolvers[scope]
                     if statement.kind in DECLARING and statement.kind is not Kind.LABEL:
-                        resolver.clear()
+                        resolver.forget()
             yield
 
     def splice(self, splice: Splice) -> None:
@@ -168,12 +168,28 @@ class _Resolver(dict[str, Symbol]):
         self.scope, self.at = scope, function.statements[0]
         self._imports, self._start = function.imports, function.statements[0]
         self._module_scope = function.module_scope
+        self._families: dict[str, Family | None] = {}
+
+    def forget(self) -> None:
+        self.clear()
+        self._families.clear()
 
     def __missing__(self, atom: str) -> Symbol:
-        symbol: Symbol | None
+        # Compilers give each value a register of its own, so most atoms are new members of a family.
+        stem = atom.rstrip("0123456789")
+        family = self._families.get(stem)
+        if family and 0 < len(atom) - len(stem) < 10 and (number := int(atom[len(stem) :])) < family.count:
+            symbol = self[atom] = family.member(number)
+        else:
+            symbol = self[atom] = self._look_up(atom, stem) or Unknown(atom, None, "undeclared")
+        return symbol
+
+    def _look_up(self, atom: str, stem: str) -> Symbol | None:
         if atom[0] in "0123456789." or atom == "WARP_SZ":
-            symbol = literal(atom)
-        elif (symbol := self.scope.lookup(atom, self.at, below=self._module_scope)) is None:
+            return literal(atom)
+        if stem not in self._families:
+            self._families[stem] = self.scope.sole_family(stem, self.at)
+        symbol = self.scope.lookup(atom, self.at, below=self._module_scope)
+        if symbol is None:
             symbol = self._imports[atom] = self._module_scope.lookup(atom, self._start)
-        symbol = self[atom] = symbol or Unknown(atom, None, "undeclared")
         return symbol

@@ -14,9 +14,10 @@ from ptx_lsp.semantics.instructions import Instruction, Planner
 from ptx_lsp.semantics.scopes import Scope
 from ptx_lsp.semantics.symbols import Family, Routine, Symbol
 from ptx_lsp.source.positions import Position
+from ptx_lsp.syntax.foreign import Foreign
 from ptx_lsp.syntax.outline import Block, outline
 from ptx_lsp.syntax.splitter import Kind
-from ptx_lsp.syntax.statements import Splice, Statement, Statements
+from ptx_lsp.syntax.statements import Splice, Statement, Statements, index_at
 from ptx_lsp.work import Work
 
 
@@ -33,10 +34,17 @@ class Module:
         self.functions: list[Function] = []
         """Those with a body, in order."""
         self.sections: list[Block] = []
+        self.foreign: tuple[Foreign, Statement] | None = None
+        """From this statement on the file is no part of the module."""
         self.generation = 0
         """Counts the changes to `top`."""
         self._planner = Planner(self.platform)
         self._bound: dict[Statement, Function] = {}
+
+    @property
+    def statements(self) -> list[Statement]:
+        everything = self.source.all
+        return everything[: index_at(everything, self.foreign[1].start)] if self.foreign else everything
 
     def function_at(self, position: Position) -> Function | None:
         """The function whose lines hold the position."""
@@ -86,7 +94,8 @@ class Module:
         for gone in set(self._bound.values()).difference(functions):
             gone.revision = -1
         self._bound = {function.statements[0]: function for function in functions}
-        self.functions, self.sections, self.settled = functions, found.sections, True
+        self.functions, self.sections, self.foreign = functions, found.sections, found.foreign
+        self.settled = True
 
     def _declare(self, top: list[Statement]) -> Work[None]:
         declared = {}

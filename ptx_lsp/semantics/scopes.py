@@ -66,6 +66,15 @@ class Scope:
             scope = scope.parent
         return None if below else predefined(name)
 
+    def sole_family(self, stem: str, at: Fragment) -> Family | None:
+        """The function's family that every numbered name of this stem in its range means, if that is sure."""
+        scope = self
+        while scope.parent and stem not in scope._lowest:
+            if family := scope.families.get(stem):
+                return family if _in_force(family, at) else None
+            scope = scope.parent
+        return None
+
     def outward(self) -> Iterator["Scope"]:
         scope: Scope | None = self
         while scope:

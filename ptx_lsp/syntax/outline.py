@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.syntax.foreign import Foreign, foreign_part
 from ptx_lsp.syntax.splitter import Kind
 from ptx_lsp.syntax.statements import Statement, Statements
 
-_MARKS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.FUNCTION, Kind.SECTION})
+_MARKS = frozenset({Kind.FUNCTION, Kind.SECTION, Kind.DIRECTIVE})
 _BODY_STARTS = frozenset({Kind.OPEN, Kind.CLOSE, Kind.INSTRUCTION, Kind.LABEL, Kind.TARGETS, Kind.PROTOTYPE})
 _BODY_ONLY = _BODY_STARTS | {Kind.LOC, Kind.DATA}
 _MODULE_ONLY = (".global", ".const", ".extern", ".visible", ".weak", ".common", ".file", ".section", ".alias")
@@ -47,13 +48,19 @@ class Outline:
     """What stands at module level, including the headers of the blocks."""
     functions: list[Block] = field(default_factory=list)
     sections: list[Block] = field(default_factory=list)
+    foreign: tuple[Foreign, Statement] | None = None
+    """From this statement on the file is no part of the module."""
 
 
 def outline(source: Statements) -> Outline:
     statements, result = source.all, Outline()
-    marks = (index for index, statement in enumerate(statements) if statement.kind in _MARKS)
-    headers = [index for index in marks if _starts_block(statements, index)]
-    for start, stop in pairwise(sorted({0, *headers, len(statements)})):
+    marks = [index for index, statement in enumerate(statements) if statement.kind in _MARKS]
+    end = len(statements)
+    if found := foreign_part(source, marks):
+        kind, end = found
+        result.foreign = kind, statements[end]
+    headers = [index for index in marks if index < end and _starts_block(statements, index)]
+    for start, stop in pairwise(sorted({0, *headers, end})):
         for item in _segment(source, start, stop):
             if isinstance(item, Statement):
                 result.top.append(item)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from lark import Lark, UnexpectedInput, UnexpectedToken
+from platformdirs import user_cache_path
 
 from ptx_lsp.syntax.builder import Builder
 from ptx_lsp.syntax.nodes import Node
@@ -87,4 +88,18 @@ def _lark() -> Lark:
     here = Path(__file__).parent
     grammar = next(p for p in (here / "ptx.lark", here.parents[1] / "grammar/ptx.lark") if p.exists())
     starts = sorted(set(_START_RULES.values()))
-    return Lark(grammar.read_text("utf-8"), parser="lalr", start=starts, transformer=Builder())
+    text = grammar.read_text("utf-8")
+    return Lark(text, parser="lalr", start=starts, transformer=Builder(), cache=_cache_file())
+
+
+def _cache_file() -> str | bool:
+    """Building the tables takes a third of a short run. Lark builds them anew if the file does not fit.
+
+    The file is a pickle, so it must not lie in the shared temporary folder, where Lark would put it.
+    """
+    try:
+        folder = user_cache_path("ptx-lsp", appauthor=False)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return False
+    return folder.is_absolute() and str(folder / "grammar.cache")

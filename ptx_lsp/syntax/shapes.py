@@ -2,10 +2,17 @@
 
 `add.s32 %r1, %r2, 17;` has the shape `add.s32 %n, %n, 0;` and the atoms `%r1`, `%r2` and `17`.
 Ten thousand instructions of compiler output have about two hundred shapes.
+
+Finding the atoms costs more than all the rest of an open, so it is cached too. Tokens do not tell one
+digit from another: texts that are equal but for their digits have their atoms at the same offsets.
 """
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
+from operator import itemgetter
+from typing import NamedTuple
 
 from ptx_lsp.syntax import tokens
 from ptx_lsp.syntax.nodes import InstructionNode
@@ -14,6 +21,9 @@ from ptx_lsp.syntax.splitter import Kind
 
 MAX_ATOMS = 10_000
 _MAX_SHAPES = 20_000
+_LONGEST_LAYOUT = 400
+_ZERO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_DIGIT = re.compile("[0-9]")
 
 # The empty group takes part for a number only, which tells the two kinds of atom apart in the key.
 _ATOM = re.compile(
@@ -35,23 +45,60 @@ class Shape:
     divides: bool
     """Whether a constant in it has a value then depends on its numbers."""
 
-    def offset(self, offset: int, atoms: list[str]) -> int:
+    def offset(self, offset: int, atoms: Sequence[str]) -> int:
         """Where an offset of `node` lies in the real text."""
         before = [index for start, index in self.holes.items() if start < offset]
         return offset + sum(len(atoms[index]) - self.widths[index] for index in before)
 
 
+class _Layout(NamedTuple):
+    """How to cut up the texts that differ only in their digits."""
+
+    atoms: Callable[[str], Sequence[str]]
+    rest: Callable[[str], object]
+    """The other parts with digits in them, as in `.s32`. They decide the shape."""
+    shapes: dict[object, Shape | None]
+
+
 _shapes: dict[tuple[str | None, ...], Shape | None] = {}
+_layouts: dict[bytes, _Layout] = {}
 
 
-def shape_of(text: str) -> tuple[Shape | None, list[str]]:
+def shape_of(text: str) -> tuple[Shape | None, Sequence[str]]:
     """The shape and atoms of an instruction; no shape if it does not parse."""
-    parts = _ATOM.split(tokens.blank_comments(text) if "/" in text else text, MAX_ATOMS)
+    masked = text.encode("ascii", "replace").translate(_ZERO_DIGITS)
+    try:
+        atoms, rest, shapes = _layouts[masked]
+        return shapes[rest(text)], atoms(text)
+    except KeyError:
+        pass
+    parts = _ATOM.split(tokens.blank_comments(text), MAX_ATOMS)
+    shape, found = _shape_of(parts, guarded=text[0] == "@")
+    # A character outside ASCII is masked as a `?`, so such a text must not teach a layout.
+    if shape and len(found) > 1 and len(text) <= _LONGEST_LAYOUT and b"?" not in masked:
+        if masked not in _layouts:
+            if len(_layouts) >= _MAX_SHAPES:
+                _layouts.clear()
+            _layouts[masked] = _layout(parts, opcode_index=text[0] == "@")
+        _layouts[masked].shapes[_layouts[masked].rest(text)] = shape
+    return shape, found
+
+
+def _layout(parts: list[str], opcode_index: int) -> _Layout:
+    """`parts` has the text between atoms, a number's mark, and an atom, by turns."""
+    pieces = [part for index, part in enumerate(parts) if index % 3 != 1]
+    places = list(starmap(slice, pairwise(accumulate(map(len, pieces), initial=0))))
+    atoms = places[1::2]
+    opcode = atoms.pop(opcode_index)
+    between = [place for place, piece in zip(places[::2], pieces[::2], strict=True) if _DIGIT.search(piece)]
+    return _Layout(itemgetter(*atoms), itemgetter(opcode, *between), {})
+
+
+def _shape_of(parts: list[str], guarded: bool) -> tuple[Shape | None, list[str]]:
     atoms = parts[2::3]
-    guarded = text[0] == "@"
     if not guarded < len(atoms) < MAX_ATOMS:
         return None, atoms
-    del parts[2::3]
+    parts = [part for index, part in enumerate(parts) if index % 3 != 2]
     key = (atoms.pop(guarded), *parts)
     try:
         return _shapes[key], atoms

@@ -29,7 +29,7 @@ class Kind(enum.IntEnum):
     DIRECTIVE = enum.auto()  # .version, .target, .address_size, .file, .pragma, .alias
     SECTION = enum.auto()  # up to its `{`
     DATA = enum.auto()  # a whole run of `.b8 1` lines
-    OPAQUE = enum.auto()  # what holds no PTX: @@DWARF, line markers, embedded source
+    OPAQUE = enum.auto()  # what holds no PTX: @@DWARF, line markers, embedded source, cuobjdump's banners
     PREPROCESSOR = enum.auto()
     OPEN_COMMENT = enum.auto()
     JUNK = enum.auto()
@@ -57,6 +57,8 @@ def _statement_pattern(closed_comments: bool) -> re.Pattern[str]:
     term = r"-?[ \t]*+[\w$%.]++(?:[ \t]*+[-+][ \t]*+[\w$%.]++)*+"
     datum = rf"\.b(?:8|16|32|64)\b(?![^\n/]*;)[ \t]*+{term}(?:[ \t]*+,\s*+(?!\.b\d){term})*+"
     source = r"\.source_begin(?s:.*?)(?:\.source_end|\Z)"
+    property_ = r"(?:\w[\w ]*+=[^\n]*+|compressed|has[ ]debug[ ]info)[ \t]*+(?![^\n])"
+    banner = rf"Fatbin[ ]\w++[ ]code:(?:\n=++)?(?:\n{property_})*+|member[ ][^\n:;]++:[^\n:;]++:(?![^\n])"
     alternatives = rf"""
         (?P<INSTRUCTION>(?:@(?!@)|[a-z]\w*+(?=[.;]|[ \t]++[^\s:/]))(?:{plain}++|\{{{plain}*+\}})*+;)
       | (?P<LOC>\.loc(?:_intermediate)?\b(?:(?:{gap}{number}){{3}}(?:{gap},{line})?(?![ \t]*[\d;])|{line}))
@@ -72,7 +74,7 @@ def _statement_pattern(closed_comments: bool) -> re.Pattern[str]:
           | \.(?:version|address_size|target|file)\b{line})
       | (?P<directive>\.(?:pragma|alias)\b)
       | (?P<SECTION>\.section\b(?:[ \t]*+[\w.$]++)?)
-      | (?P<OPAQUE>@@[^\n]*+ | \#[ \t]*(?:line[ \t]*)?\d[^\n]*+
+      | (?P<OPAQUE>{banner} | @@[^\n]*+ | \#[ \t]*(?:line[ \t]*)?\d[^\n]*+
           | \.nv_intermediate_source_section\s*\{{(?:[^{{}}]*+\{{(?:{source}|[^{{}}])*+\}}?)*+[^{{}}]*+\}}?)
       | (?P<declaration>(?:\.(?:visible|extern|weak|common|align{gap}{number}){gap})*\.\w*+)
       | (?P<instruction>@(?:{gap}!)?(?:[ \t]*+{_NAME})?|[A-Za-z]\w*+)

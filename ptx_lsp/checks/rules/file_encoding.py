@@ -5,7 +5,9 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.document.document import Document
 from ptx_lsp.findings import Edit, Finding, Fix, Severity
 from ptx_lsp.source.positions import Position
-from ptx_lsp.source.spans import pin
+from ptx_lsp.source.spans import Span, pin
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
 
 _MARK = "\ufeff"
 
@@ -16,6 +18,7 @@ def file_encoding(document: Document) -> Iterator[Finding]:
 
     ptxas rejects UTF-16, a byte-order mark and a trailing NUL, which the driver's own dumps end in.
     Release 13.0 also rejects any character outside ASCII, even in a comment. Save the file as ASCII.
+    Nor does ptxas take the banners that `cuobjdump -ptx` prints around a module.
 
     Wrong:
         mov.u32 %r1, %laneid;  // lane → slot
@@ -24,6 +27,8 @@ def file_encoding(document: Document) -> Iterator[Finding]:
         mov.u32 %r1, %laneid;  // lane -> slot
     """
     lines = document.buffer.lines
+    if document.module.foreign and not document.module.top:
+        return
     if document.encoding.startswith(("utf-16", "utf-32")):
         stored = document.encoding[:6].upper()
         yield Finding(pin(Position(0, 0), lines[0][:1]), f"ptxas rejects {stored}: save this file as ASCII")
@@ -37,6 +42,14 @@ def file_encoding(document: Document) -> Iterator[Finding]:
             yield Finding(span, "ptxas rejects the NUL at the end of this file", fixes=(remove,), cause="NUL")
     if document.buffer.non_ascii_lines:
         yield from _first_non_ascii(document)
+
+
+@rule("file-encoding", Severity.INFORMATION)
+def banner(statement: Statement) -> Iterator[Finding]:
+    if statement.kind is Kind.OPAQUE and statement.text.startswith(("Fatbin", "member")):
+        span = Span(statement, 0, len(statement.text.partition("\n")[0]))
+        remove = Fix("Remove the banner", (Edit(statement.span, ""),))
+        yield Finding(span, "ptxas rejects this banner of cuobjdump", fixes=(remove,), cause="banner")
 
 
 def _first_non_ascii(document: Document) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ def order(module: Module) -> Iterator[Finding]:
         .version 8.8
         .target sm_80
     """
-    first = next((statement for statement in module.source.all if statement.kind not in _NO_PTX), None)
+    first = next((statement for statement in module.statements if statement.kind not in _NO_PTX), None)
     header = [(keyword, each) for each in module.top if (keyword := _keyword(each).text) in _ORDER]
     if first is None or any(each.parsed.slip for _, each in header):
         return
@@ -48,7 +48,7 @@ def order(module: Module) -> Iterator[Finding]:
 
 
 def _out_of_place(module: Module, header: list[tuple[str, Statement]]) -> Iterator[Finding]:
-    leading = (statement for statement in module.source.all if statement.kind not in _NO_PTX)
+    leading = (statement for statement in module.statements if statement.kind not in _NO_PTX)
     previous = None
     for (keyword, statement), there in zip(header, leading, strict=False):
         follows = {".version": (None,), ".target": (".version", ".target"), ".address_size": (".target",)}

@@ -10,7 +10,8 @@ from ptx_lsp.syntax.statements import Statement
 def preprocessor(statement: Statement) -> Iterator[Finding]:
     """ptxas does not run the C preprocessor.
 
-    Run `cpp -P` on the file first, or write the values out. It is reported once for a file.
+    Run `cpp -P` on the file first, or write the values out. It is reported once for a file, and
+    statements that use a macro are not checked.
 
     Wrong:
         #define STEP 4

@@ -1,0 +1,1 @@
+"""Benchmarks on generated inputs: `make bench`."""

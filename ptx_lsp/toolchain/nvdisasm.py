@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from ptx_lsp.toolchain.discovery import HOW_TO_GET, Toolchain
 from ptx_lsp.toolchain.listing import UNKNOWN_COUNT, Listing, Section
-from ptx_lsp.toolchain.process import TIMEOUT_SECONDS, ToolError, run, unintelligible, workspace
+from ptx_lsp.toolchain.process import TIMEOUT_SECONDS, ToolError, run, scratch, unintelligible
 from ptx_lsp.toolchain.spill_code import spill_code
 
-_INPUT = "input.cubin"
 _SECTION = re.compile(r"\s*\.section\s+\.text\.([^,\s]+)")
 _ADDRESS = re.compile(r"\s*/\*([0-9a-f]{1,8})\*/\s+(?=[@A-Z])")
 _LINE = re.compile(r'nv_debug_ptx_txt[^"]*", line (\d{1,9})')
@@ -66,9 +65,8 @@ async def _run(
         recognised = recognised or row.lstrip().startswith((".target", ".headerflags"))
         on_line(row)
 
-    with workspace(_INPUT, cubin) as folder:
-        arguments = ["-c", *options, _INPUT]
-        finished = await run(toolchain.nvdisasm, arguments, folder=folder, timeout=timeout, on_line=read)
+    with scratch(cubin) as file:
+        finished = await run(toolchain.nvdisasm, ["-c", *options, file], timeout=timeout, on_line=read)
     if finished.status != 0 or not recognised:
         raise unintelligible(toolchain.nvdisasm, finished)
 

@@ -18,6 +18,7 @@ MAX_KEPT_BYTES = 16 << 20
 MAX_STREAMED_BYTES = 1 << 30
 _CHUNK_BYTES = 16 << 10  # about a millisecond of parsing
 _NICENESS = 5
+_DESCRIPTORS = Path("/proc/self/fd")
 
 
 class ToolError(Exception):
@@ -30,22 +31,36 @@ class Finished:
     output: str
 
 
+@dataclass(frozen=True, slots=True)
+class Scratch:
+    """A private file for a tool to read or write."""
+
+    path: Path
+    descriptors: tuple[int, ...] = ()
+    """What the tool must inherit for the path to work."""
+
+
 @contextlib.contextmanager
-def workspace(name: str, content: bytes) -> Iterator[Path]:
-    """A private folder holding one input file, removed on the way out."""
+def scratch(content: bytes = b"") -> Iterator[Scratch]:
+    """On Linux the file has no name, so that not even a killed server leaves it behind."""
     try:
-        with tempfile.TemporaryDirectory(prefix="ptx-lsp-", ignore_cleanup_errors=True) as folder:
-            Path(folder, name).write_bytes(content)
-            yield Path(folder)
+        with contextlib.ExitStack() as stack:
+            if sys.platform == "linux" and _DESCRIPTORS.is_dir():
+                number = stack.enter_context(tempfile.TemporaryFile()).fileno()
+                file = Scratch(_DESCRIPTORS / str(number), (number,))
+            else:
+                folder = tempfile.TemporaryDirectory(prefix="ptx-lsp-", ignore_cleanup_errors=True)
+                file = Scratch(Path(stack.enter_context(folder), "scratch"))
+            file.path.write_bytes(content)
+            yield file
     except OSError as error:
         raise ToolError(f"A temporary file could not be used: {error.strerror}.") from error
 
 
 async def run(
     program: Path,
-    arguments: Sequence[str],
+    arguments: Sequence[str | Scratch],
     *,
-    folder: Path | None = None,
     timeout: float = TIMEOUT_SECONDS,
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
@@ -53,7 +68,7 @@ async def run(
 
     The result holds all that it printed, except that `on_line`, if given, takes standard output as it comes.
     """
-    process = await _start(program, arguments, folder)
+    process = await _start(program, arguments)
     assert process.stdout and process.stderr
     out: list[str] = []
     err: list[str] = []
@@ -86,7 +101,7 @@ def unintelligible(program: Path, finished: Finished) -> ToolError:
     return ToolError(f"{program} ended with status {finished.status} and {said}.")
 
 
-async def _start(program: Path, arguments: Sequence[str], folder: Path | None) -> asyncio.subprocess.Process:
+async def _start(program: Path, arguments: Sequence[str | Scratch]) -> asyncio.subprocess.Process:
     if not program.is_file() or not os.access(program, os.X_OK):
         raise ToolError(f"{program} is missing or is not a program.")
     # No preexec_fn: it would turn vfork into a fork of the whole server.
@@ -94,8 +109,10 @@ async def _start(program: Path, arguments: Sequence[str], folder: Path | None) -
         process = await asyncio.create_subprocess_exec(
             *_dies_with_parent(),
             program.absolute(),
-            *arguments,
-            cwd=folder,
+            *(each.path if isinstance(each, Scratch) else each for each in arguments),
+            pass_fds=[
+                number for each in arguments if isinstance(each, Scratch) for number in each.descriptors
+            ],
             stdin=subprocess.DEVNULL,  # the server's own carries the protocol
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -148,7 +165,7 @@ async def _read(
 
 
 async def _stop(process: asyncio.subprocess.Process, readers: Sequence[asyncio.Task[None]]) -> None:
-    """Kill the tool with whatever it started, and wait until it is gone, so that its folder can go too."""
+    """Kill the tool with whatever it started, and wait until it is gone, so that its files can go too."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             process.kill()

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ptx_lsp.toolchain.discovery import Toolchain
-from ptx_lsp.toolchain.process import TIMEOUT_SECONDS, ToolError, run, unintelligible, workspace
+from ptx_lsp.toolchain.process import TIMEOUT_SECONDS, ToolError, run, scratch, unintelligible
 
 MessageSeverity = Literal["error", "warning", "info"]
 
-_INPUT, _OUTPUT = "input.ptx", "output.cubin"
 _SEVERITIES: dict[str, MessageSeverity] = {
     "fatal": "error",
     "error": "error",
@@ -19,7 +18,7 @@ _SEVERITIES: dict[str, MessageSeverity] = {
     "info": "info",
 }
 _MESSAGE = re.compile(
-    rf"ptxas\S*(?: [^,;]*, line (?P<line>\d+);)? +(?P<severity>{'|'.join(_SEVERITIES)}) *: "
+    rf"ptxas\S*(?: [^;]*?, line (?P<line>\d+);)? +(?P<severity>{'|'.join(_SEVERITIES)}) *: "
     r"(?:\((?P<id>C\d+)\) )?(?P<text>.*)"
 )
 _NOISE = re.compile(
@@ -103,11 +102,10 @@ def _needs_linking(message: Message) -> bool:
 async def _assemble(
     toolchain: Toolchain, text: str, arguments: Sequence[str], relocatable: bool, timeout: float
 ) -> Assembly:
-    command = [*arguments, *(["-c"] if relocatable else []), _INPUT, "-o", _OUTPUT]
-    with workspace(_INPUT, _encoded(text)) as folder:
-        finished = await run(toolchain.ptxas, command, folder=folder, timeout=timeout)
-        output = folder / _OUTPUT
-        cubin = output.read_bytes() if finished.status == 0 and output.exists() else None
+    options = [*arguments, *(["-c"] if relocatable else [])]
+    with scratch(_encoded(text)) as source, scratch() as output:
+        finished = await run(toolchain.ptxas, [*options, source, "-o", output], timeout=timeout)
+        cubin = output.path.read_bytes() if finished.status == 0 else None
     messages = _messages(finished.output)
     errors = [message.text for message in messages if message.severity == "error"]
     # A virtual architecture runs the front end alone, which writes nothing.

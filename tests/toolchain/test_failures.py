@@ -13,6 +13,7 @@ from ptx_lsp.toolchain.discovery import Origin, Toolchain
 from ptx_lsp.toolchain.nvdisasm import disassemble
 from ptx_lsp.toolchain.process import ToolError
 from ptx_lsp.toolchain.ptxas import assemble
+from tests.harness import TOOLCHAIN, module, needs_toolchain
 
 
 def made_of(tool):
@@ -60,6 +61,14 @@ async def test_a_broken_tool_is_one_sentence(fake, temporary, monkeypatch, scrip
         assert not list(temporary.iterdir())
 
 
+@needs_toolchain
+async def test_named_temporary_files_work_as_well(temporary, monkeypatch):
+    monkeypatch.setattr(process, "_DESCRIPTORS", temporary / "absent")
+    assembly = await assemble(made_of(TOOLCHAIN / "ptxas"), module(".entry k() { ret; }"), "sm_90a")
+    assert list(await disassemble(made_of(TOOLCHAIN / "nvdisasm"), assembly.cubin)) == ["k"]
+    assert not list(temporary.iterdir())
+
+
 async def test_a_missing_tool(tmp_path):
     with pytest.raises(ToolError, match="ptxas is missing"):
         await assemble(made_of(tmp_path / "ptxas"), "", "sm_80")
@@ -81,13 +90,12 @@ async def test_cancelling_kills_the_tool_and_its_children(fake, temporary, tmp_p
     task = asyncio.create_task(assemble(made_of(tool), "", "sm_80"))
     shell, child = await pids_in(tmp_path / "pids")
     await until(lambda: os.getpriority(os.PRIO_PROCESS, shell) > min(os.getpriority(os.PRIO_PROCESS, 0), 18))
-    (folder,) = temporary.iterdir()
-    assert folder.stat().st_mode & 0o077 == 0
+    assert sys.platform != "linux" or not list(temporary.iterdir())
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
     assert not is_running(shell)
-    assert not folder.exists()
+    assert not list(temporary.iterdir())
     await until(lambda: not is_running(child))
 
 

@@ -9,6 +9,7 @@ from pygls.exceptions import (
     JsonRpcException,
     JsonRpcInvalidParams,
     JsonRpcInvalidRequest,
+    JsonRpcMethodNotFound,
     JsonRpcParseError,
     JsonRpcServerNotInitialized,
 )
@@ -63,6 +64,8 @@ class Protocol(LanguageServerProtocol):
             return JsonRpcInvalidRequest("the server has been shut down")
         if self._workspace is None and method not in (types.INITIALIZE, types.EXIT):
             return JsonRpcServerNotInitialized()
+        if "id" in data and method not in self.fm.features and method not in self.fm.builtin_features:
+            return JsonRpcMethodNotFound.of(method)
         return None
 
     def _refuse(self, request: object, error: JsonRpcException) -> None:

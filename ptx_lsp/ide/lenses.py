@@ -36,6 +36,18 @@ def function_on(document: Document, line: int) -> Unit | None:
     return unit if unit and unit.function.routine else None
 
 
+def function_near(document: Document, line: int) -> Unit | None:
+    """Outside every function it is the next, whose comment the line may be, or else the last."""
+    if unit := function_on(document, line):
+        return unit
+    for each in document.units.values():
+        if each.function.routine:
+            unit = each
+            if each.function.line > line:
+                break
+    return unit
+
+
 def commands_at(document: Document, line: int) -> Iterator[tuple[str, str]]:
     """Each command that has something to show, with its title."""
     if unit := function_on(document, line):

@@ -10,6 +10,8 @@ from ptx_lsp.ide.demangling import short_name
 from ptx_lsp.work import Work, batches
 
 _HOTTEST = 7
+# This many registers cost no occupancy on any GPU, so a lower peak is not shown as hot.
+_FREE_REGISTERS = 32
 
 
 class Step(NamedTuple):
@@ -51,7 +53,7 @@ def profile(allocation: Allocation) -> Work[Profile | None]:
     if measures is None or function.routine is None:
         return None
     lines = range(function.line + 1, function.end_line + 2)
-    count = f"{phrases.registers(allocation)}{phrases.DOT}{phrases.variant(allocation.variant)}"
+    count = f"{phrases.headline(allocation)}{phrases.DOT}{phrases.variant(allocation.variant)}"
     return Profile(
         name=function.name,
         title=f"{short_name(function.name)}: {count}",
@@ -81,7 +83,9 @@ def _steps(pressure: Pressure, lines: range) -> Work[list[Step]]:
             if live != steps[-1][1:3]:
                 if steps[-1].line == line:
                     steps.pop()
-                steps.append(Step(line, *live, round(_HOTTEST * live[0] / max(pressure.peak, 1))))
+                steps.append(
+                    Step(line, *live, round(_HOTTEST * live[0] / max(pressure.peak, _FREE_REGISTERS)))
+                )
             previous = line
         yield
     return steps

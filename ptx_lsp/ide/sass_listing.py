@@ -15,7 +15,7 @@ from ptx_lsp.toolchain.listing import Instruction, Listing
 from ptx_lsp.toolchain.sass_glossary import Parameter, describe_operands
 from ptx_lsp.work import Work, batches
 
-_NOTE_COLUMN = 58
+_NOTE_COLUMN = 44
 _LONGEST_QUOTE = 80
 
 

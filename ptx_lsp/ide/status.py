@@ -12,6 +12,8 @@ from ptx_lsp.ide.demangling import short_name
 from ptx_lsp.ide.summary import all_facts
 from ptx_lsp.isa.hardware import MULTIPROCESSORS
 
+_LONGEST_NAME = 24
+
 
 class Status(NamedTuple):
     text: str
@@ -19,14 +21,17 @@ class Status(NamedTuple):
 
 
 def status(document: Document, unit: Unit, line: int) -> Status:
-    main, parts = allocations(document, unit)[0], []
-    if unit.measures:
+    function, main = unit.function, allocations(document, unit)[0]
+    text = phrases.headline(main)
+    if not function.line <= line <= function.end_line:
+        text = f"{short_name(function.name, _LONGEST_NAME)}: {text}"
+    elif unit.measures:
         pressure = unit.measures.pressure
         index = bisect_right(pressure.statements, line, key=attrgetter("line")) - 1
-        parts.append(f"{pressure.registers[index] if index >= 0 else 0} live")
-    heading = f"{short_name(unit.function.name)} on {phrases.provenance(main)}"
-    facts = (f"{label}: {text}" for label, text in all_facts(document, unit))
-    return Status(phrases.DOT.join([phrases.headline(main), *parts]), "\n".join([heading, *facts]))
+        text += f"{phrases.DOT}{pressure.registers[index] if index >= 0 else 0} live"
+    heading = f"{short_name(function.name)} on {phrases.provenance(main)}"
+    facts = (f"{label}: {fact}" for label, fact in all_facts(document, unit))
+    return Status(text, "\n".join([heading, *facts]))
 
 
 def architectures(document: Document) -> list[str]:

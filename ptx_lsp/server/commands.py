@@ -14,7 +14,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from ptx_lsp.document.allocations import Allocation, allocations
 from ptx_lsp.ide import phrases
 from ptx_lsp.ide.demangling import short_name
-from ptx_lsp.ide.lenses import GO_TO_PEAK, SHOW_SASS, commands_at, function_on
+from ptx_lsp.ide.lenses import GO_TO_PEAK, SHOW_SASS, commands_at, function_near
 from ptx_lsp.ide.sass_listing import listing_rows
 from ptx_lsp.server.convert import Json
 from ptx_lsp.server.features import Context, Features
@@ -94,14 +94,14 @@ class _Commands:
     async def _when(
         self, session: Session, line: int, is_ready: Callable[[Allocation], bool]
     ) -> Allocation | None:
-        """The function on a line, once it is ready or our patience has run out."""
+        """The function at a line, once it is ready or our patience has run out."""
         allocation = None
         for _ in range(int(_PATIENCE_SECONDS / _POLL_SECONDS)):
             await session.checked()
             if self._workspace.sessions.get(session.uri) is not session:
                 return None
-            if (unit := function_on(session.document, line)) is None:
-                self._say("There is no function on this line.")
+            if (unit := function_near(session.document, line)) is None:
+                self._say("This file has no function.")
                 return None
             session.attend(unit.function.statements[0].start)
             if is_ready(allocation := allocations(session.document, unit)[0]):

@@ -9,7 +9,7 @@ from ptx_lsp.document.allocations import allocations
 from ptx_lsp.document.units import Unit
 from ptx_lsp.ide import phrases
 from ptx_lsp.ide.hints import hints
-from ptx_lsp.ide.lenses import function_on, lenses
+from ptx_lsp.ide.lenses import function_near, lenses
 from ptx_lsp.ide.profile import profile
 from ptx_lsp.ide.report import report
 from ptx_lsp.ide.sass_listing import listing_rows
@@ -19,7 +19,7 @@ from ptx_lsp.server.features import Context, DocumentParams, Features
 from ptx_lsp.server.workspace import path_of
 from ptx_lsp.work import Work
 
-_NO_FUNCTION = "There is no function here. Put the cursor inside one to see its SASS."
+_NO_FUNCTION = "This file has no function, and so no SASS."
 
 
 def register(features: Features) -> None:
@@ -106,7 +106,7 @@ def _architectures(context: Context, _: DocumentParams) -> Json:
 
 
 def _unit_at(context: Context, params: DocumentParams) -> Unit | None:
-    return function_on(context.document, params.position.line) if params.position else None
+    return function_near(context.document, params.position.line) if params.position else None
 
 
 def _shallow(record: Any) -> Json:

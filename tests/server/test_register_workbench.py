@@ -76,12 +76,13 @@ async def test_the_workbench_without_a_toolchain(start):
     [row] = (await editor.ask("ptx/report")).functions
     assert (row.name, row.registers, row.peak_line) == ("k", None, PEAK + 1)
     [chart] = (await editor.ask("ptx/pressure")).functions
-    assert [row.peak_line, row.peak_live, 0, 7] in chart.ptx
+    assert [row.peak_line, row.peak_live, 0, 5] in chart.ptx  # Under 32 registers, no peak is hot.
     assert [step[0] for step in chart.ptx] == sorted({step[0] for step in chart.ptx})
     status = await editor.ask("ptx/status", position={"line": PEAK, "character": 0})
     assert status.text.endswith(f"{row.peak_live} live")
     assert status.tooltip.startswith("k on sm_90a")
-    assert await editor.ask("ptx/status", position={"line": 0, "character": 0}) is None
+    above = await editor.ask("ptx/status", position={"line": 0, "character": 0})
+    assert above.text == f"k: {status.text.rpartition(' · ')[0]}"
     assert "turned off" in (await editor.ask("ptx/sass", position=INSIDE)).message
     choices = await editor.ask("ptx/architectures")
     assert choices.architectures == choices.current == ["sm_90a"]

@@ -1,4 +1,4 @@
-"""ptx-lsp for the LSP package: starts the server, and keeps the status bar and the SASS view current."""
+"""ptx-lsp for the LSP package: starts the server, and keeps the status bar, gutter and SASS view current."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from LSP.plugin import (
     uri_from_view,
 )
 
-from . import sass_view, server
+from . import heat, sass_view, server
 
 STATUS_KEY = "ptx"
 
@@ -39,20 +39,20 @@ class PtxPlugin(LspPlugin):
     @classmethod
     def on_pre_start_async(cls, context: OnPreStartContext) -> None:
         config = context.configuration
-        # The settings come again later, but by then the first compile would have started without them.
-        config.initialization_options.update(config.settings.copy("ptx") or {})
         if config.command[:1] == ["ptx-lsp"] and "PATH" not in config.env:
             config.command = [find_server(), *config.command[1:]]
 
     def on_selection_modified_async(self, session_view: SessionViewProtocol) -> None:
         if server.is_ptx(session_view.view):
             show_status(session_view)
+            heat.follow(session_view)
             sass_view.follow(session_view)
 
     @notification_handler("ptx/didAnalyze")
     def on_did_analyze(self, params: Any) -> None:
         for session_view in self._views_of(params["uri"]):
             show_status(session_view)
+            heat.refresh(session_view)
             sass_view.refresh(session_view)
 
     @command_handler("ptx.showSass")
@@ -63,9 +63,11 @@ class PtxPlugin(LspPlugin):
         return Promise.resolve(None)
 
     def on_session_end_async(self, exit_code: int | None, exception: Exception | None) -> None:
-        for window in sublime.windows():
-            for view in window.views():
-                view.erase_status(STATUS_KEY)
+        # Each window has a server of its own.
+        session = self.weaksession()
+        for view in filter(server.is_ptx, session.window.views() if session else []):
+            view.erase_status(STATUS_KEY)
+            heat.draw(view, [])
 
     def _show_sass_async(self, uri: str, line: int) -> None:
         for session_view in self._views_of(uri)[:1]:

@@ -66,13 +66,8 @@ def open_beside(window: sublime.Window, source: sublime.View) -> sublime.View:
     return view
 
 
-def load(listing: Listing, session_view: SessionViewProtocol, line: int, fall_back: bool = True) -> None:
+def load(listing: Listing, session_view: SessionViewProtocol, line: int) -> None:
     def on_answer(answer: dict[str, Any]) -> None:
-        last = listing.answer
-        if fall_back and "line" not in answer and "line" in last:
-            # Between functions, the listing stays that of the last one.
-            load(listing, session_view, (last["line"] + last["end_line"]) // 2, fall_back=False)
-            return
         # An edited function keeps its last listing until the next one, and the tab says why.
         if "text" in answer or not listing.overlaps(answer.get("line", 1), answer.get("end_line", 0)):
             listing.view.run_command("lsp_ptx_set_text", {"text": answer.get("text", "")})

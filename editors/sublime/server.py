@@ -18,9 +18,10 @@ def cursor_line(view: sublime.View) -> int:
     return view.rowcol(selection[0].b)[0] + 1 if len(selection) else 1
 
 
-def ask(session_view: SessionViewProtocol, method: str, line: int, on_answer: Callable[[Any], None]) -> None:
-    params: Any = {
-        "textDocument": {"uri": session_view.get_uri()},
-        "position": {"line": line - 1, "character": 0},
-    }
+def ask(
+    session_view: SessionViewProtocol, method: str, line: int | None, on_answer: Callable[[Any], None]
+) -> None:
+    params: Any = {"textDocument": {"uri": session_view.get_uri()}}
+    if line is not None:
+        params["position"] = {"line": line - 1, "character": 0}
     session_view.session.send_request(Request(method, params), on_answer)

@@ -11,9 +11,6 @@ return {
       attach(vim.fs.root(buf, { 'ptx-lsp.toml', '.git' }))
     end
   end,
-  before_init = function(params, config)
-    params.initializationOptions = params.initializationOptions or vim.tbl_get(config, 'settings', 'ptx')
-  end,
   capabilities = { experimental = { ptxDidAnalyze = true } },
   handlers = {
     ['ptx/didAnalyze'] = function(_, params)

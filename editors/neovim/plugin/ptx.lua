@@ -9,8 +9,14 @@ vim.api.nvim_create_autocmd('LspAttach', {
   group = vim.api.nvim_create_augroup('ptx', {}),
   callback = function(event)
     local client = vim.lsp.get_client_by_id(event.data.client_id)
-    if client and client.name == 'ptx_ls' and vim.bo[event.buf].filetype == 'ptx' then
+    if not client or client.name ~= 'ptx_ls' then
+      return
+    end
+    if vim.bo[event.buf].filetype == 'ptx' then
       require('ptx').attach(event.buf, client)
+    elseif #vim.lsp.get_clients({ bufnr = event.buf }) == 1 and vim.bo[event.buf].formatexpr:find('vim.lsp') then
+      -- Neovim has just handed `gq` to this server, which never formats C++.
+      vim.bo[event.buf].formatexpr = ''
     end
   end,
 })

@@ -58,7 +58,7 @@ export class Cursor implements vscode.Disposable {
 
 /**
  * Keeps a view supplied with the server's answer about the function at the cursor. It asks again only
- * when the cursor enters another function or the answer is out of date; between functions it keeps the last.
+ * when the cursor leaves the function or the answer is out of date.
  */
 export function followFunction<Answer extends Partial<Lines>>(
   cursor: Cursor,
@@ -75,8 +75,7 @@ export function followFunction<Answer extends Partial<Lines>>(
     if (!outOfDate && line <= cursor.line && cursor.line <= end_line) return;
 
     const turn = ++latest;
-    let answer = await ask(document, cursor.line);
-    if (answer?.line === undefined && end_line) answer = await ask(document, Math.floor((line + end_line) / 2));
+    const answer = await ask(document, cursor.line);
     if (turn !== latest) return;
     shown = { document, answer };
     show(answer);

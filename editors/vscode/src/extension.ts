@@ -28,7 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     },
     async "ptx.jumpToPeak"() {
       const uri = cursor.editor?.document.uri.toString();
-      if (uri) await vscode.commands.executeCommand("ptx.goToPeak", uri, cursor.line);
+      if (uri && !server.problem) await vscode.commands.executeCommand("ptx.goToPeak", uri, cursor.line);
     },
     "ptx.openPressureChart": () => vscode.commands.executeCommand("ptx.pressure.focus", { preserveFocus: true }),
     "ptx.pickArchitecture": () => pickArchitecture(server, cursor),

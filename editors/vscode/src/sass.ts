@@ -81,7 +81,7 @@ export class SassView implements vscode.Disposable {
     // An edited function keeps its last listing, dimmed, so that the view does not flicker or lose its place.
     this.excuse = "message" in answer && sameFunction ? answer.message : undefined;
     this.listed = this.listing || this.excuse ? { document, line, end_line } : undefined;
-    if (!this.excuse) this.setText("text" in answer ? answer.text : answer.message.replace(/^/gm, "// "));
+    if (!this.excuse) this.setText("text" in answer ? answer.text : asComment(answer.message));
     this.highlight();
   }
 
@@ -112,4 +112,9 @@ export class SassView implements vscode.Disposable {
       sass.setDecorations(this.stale, this.excuse ? [{ range, hoverMessage }] : []);
     }
   }
+}
+
+/** Wrapped to fit a narrow column. */
+function asComment(message: string): string {
+  return message.replace(/(\S.{0,50}|\S+)(?:\s+|$)/g, "// $1\n");
 }

@@ -2,11 +2,13 @@
 
 import * as vscode from "vscode";
 import {
+  DidChangeConfigurationNotification,
   DocumentFormattingRequest,
   DocumentRangeFormattingRequest,
   LanguageClient,
   type StaticFeature,
 } from "vscode-languageclient/node";
+import manifest from "../package.json";
 import type { Environment } from "./environment";
 import { findServer, whyItCannotRun } from "./locate";
 import type { Results } from "./protocol";
@@ -118,18 +120,29 @@ function openPathSetting(): Thenable<unknown> {
   return vscode.commands.executeCommand("workbench.action.openSettings", "ptx.server.path");
 }
 
+/** Only what the user has set: the server would take a default for a choice, and put it above ptx-lsp.toml. */
+function chosenSettings(): Record<string, unknown> {
+  const settings = vscode.workspace.getConfiguration("ptx");
+  const keys = Object.keys(manifest.contributes.configuration.properties).map((key) => key.slice("ptx.".length));
+  const isChosen = (key: string) => (settings.inspect(key)?.workspaceValue ?? settings.inspect(key)?.globalValue) != null;
+  return Object.fromEntries(keys.filter(isChosen).map((key) => [key, settings.get(key)]));
+}
+
 function createClient(program: string, log: vscode.LogOutputChannel): LanguageClient {
-  const settings = () => vscode.workspace.getConfiguration("ptx");
-  const client = new LanguageClient(
+  const client: LanguageClient = new LanguageClient(
     "ptx",
     "PTX",
     { command: program, args: ["--stdio"] },
     {
-      documentSelector: settings().get("cuda.enabled") ? [...PTX, ...CUDA] : PTX,
-      initializationOptions: settings,
+      documentSelector: vscode.workspace.getConfiguration("ptx").get("cuda.enabled") ? [...PTX, ...CUDA] : PTX,
       synchronize: { configurationSection: "ptx" },
       outputChannel: log,
       middleware: {
+        workspace: {
+          configuration: ({ items }) => items.map(chosenSettings),
+          didChangeConfiguration: () =>
+            client.sendNotification(DidChangeConfigurationNotification.type, { settings: { ptx: chosenSettings() } }),
+        },
         executeCommand: (command, args, next) =>
           command === "ptx.showSass" ? vscode.commands.executeCommand("ptx.openSassView", ...args) : next(command, args),
       },

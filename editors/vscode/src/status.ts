@@ -4,6 +4,8 @@ import * as vscode from "vscode";
 import type { Cursor } from "./cursor";
 import type { Server } from "./server";
 
+const LINKS = { "ptx.openSassView": "SASS", "ptx.openPressureChart": "Pressure chart", "ptx.jumpToPeak": "Go to peak" };
+
 export function showStatus(server: Server, cursor: Cursor): vscode.Disposable {
   const kernel = createItem("ptx.kernel", "PTX Kernel", 101, "ptx.openPressureChart");
   const architecture = createItem("ptx.architecture", "PTX Architecture", 100.9, "ptx.pickArchitecture");
@@ -20,7 +22,7 @@ export function showStatus(server: Server, cursor: Cursor): vscode.Disposable {
   async function updateKernel(): Promise<void> {
     const document = currentDocument();
     const status = document && (await server.ask("ptx/status", document, cursor.line));
-    fill(kernel, status?.text && `$(chip) ${status.text}`, status?.tooltip);
+    fill(kernel, status?.text && `$(chip) ${status.text}`, status ? table(status.tooltip) : undefined);
   }
 
   async function updateAll(): Promise<void> {
@@ -56,6 +58,18 @@ export async function pickArchitecture(server: Server, cursor: Cursor): Promise<
   await vscode.workspace.getConfiguration("ptx").update("arch", value, global);
 }
 
+/** The server's heading and its `label: text` lines. They hold names from the file, so all punctuation is escaped. */
+function table(tooltip: string): vscode.MarkdownString {
+  const [heading, ...facts] = tooltip.replace(/[!-/:-@[-`{-~]/g, "\\$&").split("\n");
+  const rows = facts.map((fact) => `| **${fact.replace("\\: ", "**&ensp; | ")} |`);
+  const links = Object.entries(LINKS).map(([command, title]) => `[${title}](command:${command})`);
+  const markdown = new vscode.MarkdownString(
+    [`**${heading}**`, "", "| | |", "| :-- | :-- |", ...rows, "", links.join(" · ")].join("\n"),
+  );
+  markdown.isTrusted = { enabledCommands: Object.keys(LINKS) };
+  return markdown;
+}
+
 function createItem(id: string, name: string, priority: number, command: string): vscode.StatusBarItem {
   const item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right, priority);
   item.name = name;
@@ -63,7 +77,7 @@ function createItem(id: string, name: string, priority: number, command: string)
   return item;
 }
 
-function fill(item: vscode.StatusBarItem, text: string | undefined, tooltip: string | undefined): void {
+function fill(item: vscode.StatusBarItem, text: string | undefined, tooltip?: string | vscode.MarkdownString): void {
   if (!text) return item.hide();
   item.text = text;
   item.tooltip = tooltip;

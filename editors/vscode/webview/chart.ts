@@ -24,7 +24,7 @@ class Scale {
   readonly top = MARGIN.top;
   readonly bottom = chart.clientHeight - MARGIN.bottom;
   readonly most: number;
-  private readonly lineWidth: number;
+  readonly lineWidth: number;
 
   constructor(readonly of: Pressure) {
     const peak = [...of.ptx, ...of.physical].reduce((most, [, registers]) => Math.max(most, registers), 1);
@@ -84,7 +84,8 @@ function drawCurves(at: Scale): void {
 
   // Only lines with SASS have a count, and ptxas reorders them: dots claim no more than that.
   const dots = physical.map(([line, registers]) => `M${at.x(line + 0.5)},${at.y(registers)}h0`);
-  if (dots.length) add("path", dots.length > 150 ? "physical dense" : "physical", { d: dots.join("") });
+  const size = Math.min(Math.max(at.lineWidth, 2), 5);
+  if (dots.length) add("path", "physical", { d: dots.join(""), "stroke-width": size });
 
   for (const { line, in_loop } of spills) {
     add("path", in_loop ? "spill in-loop" : "spill", { d: `M${at.x(line + 0.5)},${at.bottom}v${in_loop ? -16 : -8}` });
@@ -144,7 +145,7 @@ function mark(line: number): void {
 }
 
 function draw(): void {
-  title.textContent = pressure?.title ?? "Put the cursor in a PTX function to see its register pressure.";
+  title.textContent = pressure?.title ?? "Open a PTX file with a function to see its register pressure.";
   document.body.classList.toggle("empty", !pressure);
   document.body.classList.toggle("stale", pressure?.stale ?? false);
   document.body.classList.toggle("no-physical", !pressure?.physical.length);

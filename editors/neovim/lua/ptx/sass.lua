@@ -69,18 +69,12 @@ local function show(answer)
   link()
 end
 
----Between functions, the listing stays that of the last one.
-local function load(line, fall_back)
+local function load(line)
   local asked, source = view, view.source
   server.ask(source, 'ptx/sass', line, function(answer)
-    if view ~= asked or view.source ~= source then
-      return
+    if view == asked and view.source == source then
+      show(answer)
     end
-    local last = view.answer
-    if fall_back and not answer.line and last and last.line then
-      return load(math.floor((last.line + last.end_line) / 2), false)
-    end
-    show(answer)
   end)
 end
 
@@ -124,7 +118,7 @@ function M.open(line)
     options.number, options.relativenumber, options.wrap, options.signcolumn = false, false, false, 'no'
     options.winbar = "SASS  %#WarningMsg#%<%{get(b:, 'ptx_note', '')}"
   end
-  load(line or vim.fn.line('.'), true)
+  load(line or vim.fn.line('.'))
 end
 
 ---Called when the cursor has moved in `buf`.
@@ -137,14 +131,14 @@ function M.follow(buf)
   if server.holds(view.answer, line) then
     link()
   else
-    load(line, true)
+    load(line)
   end
 end
 
 ---Called when the server has new results for `buf`.
 function M.refresh(buf)
   if view and view.source == buf then
-    load(server.cursor_line(buf) or 1, true)
+    load(server.cursor_line(buf) or 1)
   end
 end
 

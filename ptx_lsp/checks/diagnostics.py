@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ptx_lsp.checks.aftershocks import without_aftershocks
 from ptx_lsp.checks.engine import check_document
-from ptx_lsp.checks.silencing import is_silenced, without_macro_uses
+from ptx_lsp.checks.silencing import is_silenced
 from ptx_lsp.document.document import Document
 from ptx_lsp.findings import LINE, Finding, Fix, Severity
 from ptx_lsp.source.positions import Range
@@ -35,7 +36,7 @@ def diagnostics(document: Document) -> list[Diagnostic]:
     shown: list[Finding] = []
     first_with_cause: dict[Hashable, Finding] = {}
     repeats, totals, last_of_code = Counter[int](), Counter[str](), dict[str, Finding]()
-    for finding in without_macro_uses(sorted(_findings(document), key=_place)):
+    for finding in without_aftershocks(sorted(_findings(document), key=_place)):
         if is_silenced(document, finding):
             continue
         if finding.cause is not None:

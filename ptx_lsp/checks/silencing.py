@@ -1,4 +1,4 @@
-"""What hides a finding: `// ptx-lsp: ignore[code]` comments, the settings, and macros."""
+"""`// ptx-lsp: ignore[code]` comments, and rules that the settings turn off."""
 
 import re
 
@@ -8,8 +8,6 @@ from ptx_lsp.source.buffer import Buffer
 from ptx_lsp.source.positions import Position, Range, TextEdit
 
 _IGNORE = re.compile(r"(?://|/\*).*?ptx-lsp:\s*ignore\[([^\]]*)\]")
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
-_WORD = re.compile(r"\w+")
 
 
 def silence(buffer: Buffer, number: int, code: str) -> TextEdit:
@@ -25,19 +23,6 @@ def silence(buffer: Buffer, number: int, code: str) -> TextEdit:
 def _ignored_codes(line: str) -> list[str]:
     match = _IGNORE.search(line) if "ptx-lsp" in line else None
     return [code.strip() for code in match[1].split(",")] if match else []
-
-
-def without_macro_uses(findings: list[Finding]) -> list[Finding]:
-    """What a statement with a macro in it means is unknown, and the `#define` has its error already."""
-    lines = [finding.span.fragment for finding in findings if finding.code == "preprocessor"]
-    macros = {match[1] for line in lines if (match := _DEFINE.match(line.text))}
-    if not macros:
-        return findings
-    return [
-        finding
-        for finding in findings
-        if finding.code == "preprocessor" or macros.isdisjoint(_WORD.findall(finding.span.fragment.text))
-    ]
 
 
 def is_silenced(document: Document, finding: Finding) -> bool:

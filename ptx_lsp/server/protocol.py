@@ -65,7 +65,7 @@ class Protocol(LanguageServerProtocol):
         if self._workspace is None and method not in (types.INITIALIZE, types.EXIT):
             return JsonRpcServerNotInitialized()
         if "id" in data and method not in self.fm.features and method not in self.fm.builtin_features:
-            return JsonRpcMethodNotFound.of(method)
+            return JsonRpcMethodNotFound(f"there is no method {method[:100]}")
         return None
 
     def _refuse(self, request: object, error: JsonRpcException) -> None:

@@ -163,3 +163,15 @@ def test_the_shape_cache_equals_a_plain_parse(original, draw):
         assert (shape and (filled(shape.node, shape, atoms), shape.terminated)) == (
             node and (node, not slip)
         ), text
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "mov.b64 %rd8, {%r0, %r1}};",
+        "tex.2d.v4.f32.s32 %f8, %f9, _, _}, [%rd0, {%r0, %r1}];",
+        "st.global.v2.f32 [%rd0], {%f0\n    %f1};",
+    ],
+)
+def test_the_pieces_of_a_broken_statement_draw_no_errors_of_their_own(slip):
+    assert [code for _, code in errors(kernel(f"{slip}\nadd.u32 %r1, %r1;"))][1:] == ["operand-count"]

@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test test-editors test-install lint format verify-isa generate bench
+# The tests start the server many times, and it should not be compiled anew for each.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test test-editors test-install lint format verify-isa generate bench fuzz
 
 setup: $(INSTALLED)
 
@@ -39,5 +42,14 @@ format: setup
 verify-isa: setup
 	$(BIN)/python -m scripts.verify_isa
 
+# What is derived from the rules and the ISA table. A test fails while it is out of date.
+generate: setup
+	$(BIN)/python -m scripts.generate_docs
+	$(BIN)/python -m scripts.fill_grammars
+
 bench: setup
 	$(BIN)/python -m scripts.bench
+
+fuzz: setup
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m scripts.fuzz -max_total_time=600

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from scripts.bench import inputs
-from scripts.bench.editor import Editor
+from scripts.editor import Editor
 
 _TYPED = ("\tadd.s32 %r1, %r1, {};\n", "\tmov.b32 %typo{}, 1;\n", "\t.reg .b32 extra{};\n", "\tadd.s{}\n")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ptx_lsp.document.oneshot import find_toolchains
 from scripts.bench import inputs
-from scripts.bench.editor import Editor
+from scripts.editor import Editor
 
 _SLIP = "\tadd.s32 %missing, %r0, 1;\n"
 _KEYSTROKES = 40

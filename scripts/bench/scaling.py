@@ -10,8 +10,8 @@ from ptx_lsp.checks.batch import analyse, warm_up
 from ptx_lsp.checks.diagnostics import diagnostics
 from ptx_lsp.document.document import Document
 from ptx_lsp.settings import Settings
-from scripts.bench.editor import megabytes
 from scripts.bench.inputs import SHAPES
+from scripts.editor import megabytes
 
 _LINES = 10_000
 

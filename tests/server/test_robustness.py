@@ -8,7 +8,7 @@ import time
 import pytest
 
 from scripts.bench import inputs
-from scripts.bench.editor import Editor
+from scripts.editor import Editor
 from tests.harness import TOOLCHAIN, kernel, needs_toolchain
 from tests.toolchain.test_failures import is_running
 

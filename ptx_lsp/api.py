@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from ptx_lsp.checks import diagnostics as placed
 from ptx_lsp.checks.batch import analyse
+from ptx_lsp.checks.cuda.engine import checked_cuda
+from ptx_lsp.document.cuda.document import is_cpp
 from ptx_lsp.document.document import Document
 from ptx_lsp.findings import Severity
 from ptx_lsp.ide.report import FunctionReport, report
-from ptx_lsp.settings import load
+from ptx_lsp.settings import Settings, load
 from ptx_lsp.source.positions import Range
 
 ToolchainChoice = bool | str | os.PathLike[str]
@@ -53,11 +55,13 @@ def check(
     maxrregcount: int | Sequence[int] = (),
     path: str = "<text>",
 ) -> list[Diagnostic]:
-    """The diagnostics of a PTX module.
+    """The diagnostics of a PTX module, or of the `asm` statements in C++ if `path` ends like `.cu`.
 
     With `toolchain=True`, or the folder of one, ptxas runs too. A bad argument raises ValueError.
     """
-    return rows(placed.diagnostics(_analysed(text, toolchain, arch, maxrregcount)), path)
+    settings = _settings(text, toolchain, arch, maxrregcount)
+    document = checked_cuda(text, settings) if is_cpp(path) else _analysed(text, settings)
+    return rows(placed.diagnostics(document), path)
 
 
 def registers(
@@ -70,7 +74,7 @@ def registers(
     path: str = "<text>",
 ) -> list[FunctionReport]:
     """A row for each function, architecture and cap. ptxas's counts are None where it did not run."""
-    return report(_analysed(text, toolchain, arch, maxrregcount, block_size), path)
+    return report(_analysed(text, _settings(text, toolchain, arch, maxrregcount, block_size)), path)
 
 
 def rows(diagnostics: list[placed.Diagnostic], path: str) -> list[Diagnostic]:
@@ -91,13 +95,13 @@ def _from_one(where: Range) -> tuple[int, int, int, int]:
     return where.start.line + 1, where.start.column + 1, where.end.line + 1, where.end.column + 1
 
 
-def _analysed(
+def _settings(
     text: str,
     toolchain: ToolchainChoice,
     arch: str | Sequence[str],
     caps: int | Sequence[int],
     block_size: int | None = None,
-) -> Document:
+) -> Settings:
     if not isinstance(text, str):
         raise TypeError(f"expected the PTX as a str, not {type(text).__name__}")
     folder = None if isinstance(toolchain, bool) else os.fspath(toolchain)
@@ -110,6 +114,10 @@ def _analysed(
     settings, problems = load(None, overrides)
     if problems:
         raise ValueError(problems[0].replace(" is ignored", ""))
+    return settings
+
+
+def _analysed(text: str, settings: Settings) -> Document:
     document = Document(text, settings)
     for problem in analyse(document):
         warnings.warn(problem, RuntimeWarning, stacklevel=3)

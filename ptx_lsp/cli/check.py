@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from ptx_lsp.api import Diagnostic, rows
 from ptx_lsp.checks.batch import analyse
+from ptx_lsp.checks.cuda.engine import checked_cuda
 from ptx_lsp.checks.diagnostics import diagnostics
 from ptx_lsp.cli import annotations
-from ptx_lsp.cli.inputs import Input, run_on_files
+from ptx_lsp.cli.inputs import PTX_SUFFIXES, Input, run_on_files
 from ptx_lsp.cli.status import CLEAN, COULD_NOT_RUN, FAILED
+from ptx_lsp.document.cuda.document import CUDA_SUFFIXES, is_cpp
+from ptx_lsp.document.document import Document
 from ptx_lsp.findings import Severity
 
 
@@ -23,7 +26,7 @@ class Checked(NamedTuple):
 
 
 def run(options: argparse.Namespace) -> int:
-    outcome = run_on_files(options, _check)
+    outcome = run_on_files(options, _check, (*PTX_SUFFIXES, *CUDA_SUFFIXES))
     found = [diagnostic for checked in outcome.results for diagnostic in checked.diagnostics]
     if options.format == "text":
         _print_text(outcome.results, found)
@@ -35,8 +38,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _check(given: Input) -> Checked:
-    document = given.document()
-    given.problems.extend(analyse(document))
+    if is_cpp(given.path):
+        document: Document = checked_cuda(given.source.text, given.settings)
+    else:
+        document = given.document()
+        given.problems.extend(analyse(document))
     found = rows(diagnostics(document), given.path)
     numbers = {each.line for each in found} | {other.line for each in found for other in each.related}
     return Checked(found, {number: document.buffer.line(number - 1) for number in numbers})

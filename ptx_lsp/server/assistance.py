@@ -2,7 +2,8 @@
 
 from lsprotocol import types
 
-from ptx_lsp.ide import markdown
+from ptx_lsp.document.cuda.document import CudaDocument
+from ptx_lsp.ide import inline, markdown
 from ptx_lsp.ide.actions import quick_fixes
 from ptx_lsp.ide.hover import hover
 from ptx_lsp.server.commands import command_actions
@@ -12,9 +13,11 @@ from ptx_lsp.work import Work
 
 
 def register(features: Features) -> None:
-    features.request(types.TEXT_DOCUMENT_HOVER)(_hover)
+    features.request(types.TEXT_DOCUMENT_HOVER, in_cpp=True)(_hover)
     kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
-    features.request(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(kinds))(_code_actions)
+    features.request(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(kinds), in_cpp=True)(
+        _code_actions
+    )
 
 
 def markup(text: str, formats: list[types.MarkupKind] | None) -> types.MarkupContent:
@@ -25,9 +28,11 @@ def markup(text: str, formats: list[types.MarkupKind] | None) -> types.MarkupCon
 
 
 def _hover(context: Context, params: types.HoverParams) -> Work[types.Hover | None]:
-    position = context.wire.position(params.position)
+    document, position = context.document, context.wire.position(params.position)
     context.session.attend(position)
-    found = yield from hover(context.document, position)
+    found = yield from (
+        inline.hover(document, position) if isinstance(document, CudaDocument) else hover(document, position)
+    )
     if found is None:
         return None
     formats = context.client.capability("text_document.hover.content_format")
@@ -35,13 +40,20 @@ def _hover(context: Context, params: types.HoverParams) -> Work[types.Hover | No
 
 
 def _code_actions(context: Context, params: types.CodeActionParams) -> list[Json]:
-    return [*_quick_fixes(context, params), *command_actions(context, params)]
+    commands = [] if isinstance(context.document, CudaDocument) else command_actions(context, params)
+    return [*_quick_fixes(context, params), *commands]
 
 
 def _quick_fixes(context: Context, params: types.CodeActionParams) -> list[Json]:
     wire, only = context.wire, params.context.only
     if only and types.CodeActionKind.QuickFix not in only:
         return []
+    document, where = context.document, wire.range(params.range)
+    fixes = (
+        inline.quick_fixes(document, where)
+        if isinstance(document, CudaDocument)
+        else quick_fixes(document, where)
+    )
     return [
         {
             "title": fix.title,
@@ -50,5 +62,5 @@ def _quick_fixes(context: Context, params: types.CodeActionParams) -> list[Json]
             "isPreferred": fix.is_preferred,
             "edit": {"changes": {wire.uri: [wire.to_edit(edit) for edit in fix.edits]}},
         }
-        for fix in quick_fixes(context.document, wire.range(params.range))
+        for fix in fixes
     ]

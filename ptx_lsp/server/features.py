@@ -49,11 +49,12 @@ class Features:
         self.server = workspace.client.server
 
     def request(
-        self, method: str, options: object = None, *, otherwise: object = None
+        self, method: str, options: object = None, *, otherwise: object = None, in_cpp: bool = False
     ) -> Callable[[Handler], Handler]:
         """Handle a request about a document, once its text has been checked.
 
-        The handler may be `Work`, which runs in slices. `otherwise` answers for a document that is not open.
+        The handler may be `Work`, which runs in slices. `otherwise` answers for a document that is not open,
+        and for a C++ one unless the handler is `in_cpp`.
         """
         if method not in types.METHOD_TO_TYPES:
             assert isinstance(self.server.protocol, Protocol)
@@ -61,16 +62,19 @@ class Features:
 
         def register(handler: Handler) -> Handler:
             async def handle(params: Any) -> Any:
-                return await self.answer(params.text_document.uri, handler, params, otherwise)
+                return await self.answer(params.text_document.uri, handler, params, otherwise, in_cpp)
 
             self.server.feature(method, options)(handle)
             return handler
 
         return register
 
-    async def answer(self, uri: str, handler: Handler, params: object, otherwise: object = None) -> Any:
+    async def answer(
+        self, uri: str, handler: Handler, params: object, otherwise: object = None, in_cpp: bool = False
+    ) -> Any:
         """The same, for a request or command that names its document in another way."""
-        session, client = self.workspace.sessions.get(uri), self.workspace.client
+        sessions = self.workspace.every_session if in_cpp else self.workspace.sessions
+        session, client = sessions.get(uri), self.workspace.client
         if session is None:
             return otherwise
         self.workspace.sweeper.postpone()

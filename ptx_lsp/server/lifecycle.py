@@ -71,5 +71,5 @@ def register(features: Features) -> None:
 
     @server.feature(types.SHUTDOWN)
     def shutdown(_: None) -> None:
-        for session in workspace.sessions.values():
+        for session in workspace.every_session.values():
             session.close()

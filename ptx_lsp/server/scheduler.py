@@ -10,6 +10,8 @@ starts them again; what they had finished is kept in the document.
 3. The job is one run of one tool. It survives an edit that leaves its slice alone, and is killed as
    soon as its slice is superseded or another job matters more.
 
+A C++ document has no functions of its own and no toolchain, so for it only the check takes place.
+
 Long work yields to the loop every `_SLICE_SECONDS`. A request waits for the first stage only, and
 is abandoned if the text changes under it.
 """
@@ -21,9 +23,11 @@ import time
 from collections.abc import Coroutine
 from typing import Any, Protocol, TypeVar, cast
 
+from ptx_lsp.checks.cuda.engine import check_cuda
 from ptx_lsp.checks.engine import check_build, check_flow, check_text
 from ptx_lsp.document.allocations import remember_as_saved
 from ptx_lsp.document.compiler import Compiler, Depth, Job
+from ptx_lsp.document.cuda.document import CudaDocument
 from ptx_lsp.document.document import Document
 from ptx_lsp.document.units import Unit
 from ptx_lsp.source.positions import Position
@@ -132,7 +136,9 @@ class Session:
     async def _analyse(self, pause: float) -> None:
         document = self.document
         try:
-            await self.run(check_text(document))
+            await self.run(
+                check_cuda(document) if isinstance(document, CudaDocument) else check_text(document)
+            )
         except Exception as error:
             self._checked.set()
             self._listener.warn(f"Checking {self.uri} failed with {type(error).__name__}: {error}")

@@ -11,6 +11,7 @@ from pygls.uris import to_fs_path
 
 from ptx_lsp import settings
 from ptx_lsp.checks.registry import unknown_codes
+from ptx_lsp.document.cuda.document import CudaDocument, is_cpp
 from ptx_lsp.document.document import Document
 from ptx_lsp.server.client import Client
 from ptx_lsp.server.memory import Sweeper, in_bulk
@@ -31,6 +32,9 @@ class Workspace:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.sessions: dict[str, Session] = {}
+        """Those of PTX documents, which is all that most features know of."""
+        self.every_session: dict[str, Session] = {}
+        """With those of C++ documents."""
         self.sweeper = Sweeper()
         self.cleanup = contextlib.ExitStack()
         """Closed when the server ends, however it ends."""
@@ -39,20 +43,23 @@ class Workspace:
         self._discoveries: dict[str | None, asyncio.Task[Discovery]] = {}
 
     def open(self, item: types.TextDocumentItem) -> None:
-        if item.uri in self.sessions:
+        if item.uri in self.every_session:
             self.close(item.uri)
         if len(item.text) > MAX_BYTES:
             return self.client.warn(
                 f"{item.uri} is not served: it is over the limit of {MAX_BYTES >> 20} MiB."
             )
+        is_ptx = not is_cpp(item.uri, item.language_id)
         with in_bulk():
-            document = Document(item.text, settings.Settings())
-        session = self.sessions[item.uri] = Session(item.uri, item.version, document, self.client)
+            document = (Document if is_ptx else CudaDocument)(item.text, settings.Settings())
+        session = self.every_session[item.uri] = Session(item.uri, item.version, document, self.client)
+        if is_ptx:
+            self.sessions[item.uri] = session
         self._configure(session)
         return session.changed()
 
     def change(self, uri: str, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
-        if (session := self.sessions.get(uri)) is None:
+        if (session := self.every_session.get(uri)) is None:
             return
         wire, at = self.client.wire(session), None
         for change in changes:
@@ -67,7 +74,8 @@ class Workspace:
         self.sweeper.postpone()
 
     def close(self, uri: str) -> None:
-        if session := self.sessions.pop(uri, None):
+        self.sessions.pop(uri, None)
+        if session := self.every_session.pop(uri, None):
             session.close()
             self.client.forget(uri)
             self.sweeper.postpone()
@@ -90,14 +98,14 @@ class Workspace:
         """Read the settings and project files again."""
         for problem in settings.load(None, self._from_editor).problems:
             self.client.warn(problem)
-        for session in self.sessions.values():
+        for session in self.every_session.values():
             if self._configure(session):
                 session.reconfigured()
 
     def _configure(self, session: Session) -> bool:
         """Whether anything changed."""
         loaded, problems = settings.load(path_of(session.uri), self._from_editor)
-        search = self._discovery(loaded)
+        search = self._discovery(loaded) if session.uri in self.sessions else None
         found = search.result() if search and search.done() and not search.cancelled() else None
         for problem in (*problems, *unknown_codes(loaded), *(found.problems if found else ())):
             self.client.warn(problem)

@@ -2,6 +2,8 @@
 
 from lsprotocol import types
 
+from ptx_lsp.document.cuda.document import CudaDocument
+from ptx_lsp.ide import inline
 from ptx_lsp.ide.completion import Sort, complete
 from ptx_lsp.ide.signature_help import signature_help
 from ptx_lsp.server.convert import Json
@@ -22,14 +24,21 @@ _NAMES = (Sort.REGISTER, Sort.LABEL, Sort.VARIABLE, Sort.FUNCTION, Sort.CONSTANT
 
 
 def register(features: Features) -> None:
-    features.request(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions([".", "%", "@", "$"]))(_complete)
-    features.request(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions([" ", "\t", ","]))(
-        _signature
+    completing, signing = (
+        types.CompletionOptions([".", "%", "@", "$"]),
+        types.SignatureHelpOptions([" ", "\t", ","]),
     )
+    features.request(types.TEXT_DOCUMENT_COMPLETION, completing, in_cpp=True)(_complete)
+    features.request(types.TEXT_DOCUMENT_SIGNATURE_HELP, signing, in_cpp=True)(_signature)
 
 
 def _complete(context: Context, params: types.CompletionParams) -> Work[Json | None]:
-    found = yield from complete(context.document, context.wire.position(params.position))
+    document, position = context.document, context.wire.position(params.position)
+    found = yield from (
+        inline.complete(document, position)
+        if isinstance(document, CudaDocument)
+        else complete(document, position)
+    )
     if found is None:
         return None
     takes_snippets = context.client.capability("text_document.completion.completion_item.snippet_support")
@@ -51,8 +60,12 @@ def _complete(context: Context, params: types.CompletionParams) -> Work[Json | N
     return {"isIncomplete": any(item.sort in _NAMES for item in found.items), "items": items}
 
 
-def _signature(context: Context, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
-    found = signature_help(context.document, context.wire.position(params.position))
+def _signature(context: Context, params: types.SignatureHelpParams) -> Work[types.SignatureHelp | None]:
+    document, position = context.document, context.wire.position(params.position)
+    if isinstance(document, CudaDocument):
+        found = yield from inline.signature_help(document, position)
+    else:
+        found = signature_help(document, position)
     if found is None:
         return None
     takes_offsets = context.client.capability(

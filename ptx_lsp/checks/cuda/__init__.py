@@ -1,0 +1,1 @@
+"""Runs the rules on the `asm` statements of a C++ file."""

@@ -6,8 +6,10 @@ import textwrap
 
 from ptx_lsp.checks.registry import Rule, rules
 from ptx_lsp.ide import reference
-from ptx_lsp.ide.markdown import fence
-from ptx_lsp.isa import queries
+from ptx_lsp.ide.markdown import code, fence
+from ptx_lsp.ide.typical import special_name, typical_everywhere
+from ptx_lsp.isa import lowering, queries
+from ptx_lsp.isa.binding import bind
 from ptx_lsp.isa.directives import directives
 from ptx_lsp.isa.special import special_register, special_registers
 from ptx_lsp.isa.targets import Platform
@@ -23,8 +25,11 @@ def explain(name: str) -> str | None:
     if name.startswith("."):
         return reference.about_directive(name)
     if register := special_register(name.partition(".")[0]):
-        return reference.about_special(register)
-    if about := reference.about_instruction(name) or _about_mnemonic(name):
+        measured = special_name(register, name.removeprefix(register.name))
+        return _joined(reference.about_special(register), typical_everywhere(measured))
+    if about := reference.about_instruction(name):
+        return _joined(about, _typical_of_instruction(name))
+    if about := _about_mnemonic(name):
         return about
     return explain(f"%{name}") or explain(f".{name}") if name[:1].isalpha() else None
 
@@ -56,4 +61,17 @@ def _about_mnemonic(mnemonic: str) -> str | None:
     points += [f"`{each.label}`: {reference.about_parameter(each)}" for each in parameters]
     listed = "\n".join(f"- {point}" for point in points if point)
     footer = reference.footer(queries.availability(form, modifiers), form.instruction.link)
-    return f"{reference.about_form(form, modifiers, parameters)}\n\n{listed}\n\n{footer}"
+    typical = typical_everywhere(lowering.key(form, bind(form, modifiers, Platform()).context.slots))
+    return _joined(reference.about_form(form, modifiers, parameters), listed, typical, footer)
+
+
+def _typical_of_instruction(name: str) -> str | None:
+    """It depends on the modifiers, so where there are any this only shows how to ask."""
+    if typical := typical_everywhere(name):
+        return typical
+    example = lowering.example(name)
+    return example and f"For the SASS that it typically becomes, name the modifiers too: {code(example)}."
+
+
+def _joined(*sections: str | None) -> str:
+    return "\n\n".join(filter(None, sections))

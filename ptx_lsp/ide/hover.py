@@ -12,9 +12,10 @@ from ptx_lsp.ide.pressure_hover import live_section, pressure_section, register_
 from ptx_lsp.ide.sass_hover import sass_section
 from ptx_lsp.ide.summary import summary_section
 from ptx_lsp.ide.symbol_docs import about_symbol
+from ptx_lsp.ide.typical import typical_special
 from ptx_lsp.isa import queries
 from ptx_lsp.semantics.instructions import Instruction
-from ptx_lsp.semantics.symbols import Register, Routine
+from ptx_lsp.semantics.symbols import Register, Routine, Special
 from ptx_lsp.source.positions import Position, Range
 from ptx_lsp.work import Work
 
@@ -33,7 +34,9 @@ def hover(document: Document, position: Position) -> Work[Hover | None]:
     unit, instruction = cursor.unit, cursor.instruction
     if cursor.symbol:
         sections = yield from _about_symbol(document, cursor)
-        sections += [sass_section(document, unit, position)] if unit and instruction else []
+        if unit and instruction and (sass := sass_section(document, unit, position)):
+            # A special register and the line that copies it can say the same.
+            sections = [*(each for each in sections if each and not sass.startswith(each)), sass]
     elif unit and instruction:
         sections = yield from _about_line(document, unit, instruction, cursor)
     else:
@@ -47,6 +50,10 @@ def _about_symbol(document: Document, cursor: Cursor) -> Work[Sections]:
     sections: Sections = [about_symbol(symbol) if symbol else None]
     if isinstance(symbol, Register) and unit and unit.analysed:
         sections.append((yield from register_section(document, unit, symbol, cursor.position)))
+    elif isinstance(symbol, Special) and cursor.token:
+        after = cursor.token.fragment.text[cursor.token.end : cursor.token.end + 2]
+        component = after if after in (".x", ".y", ".z") else ""
+        sections.append(typical_special(symbol.register, document.variants[0].arch, component))
     elif isinstance(symbol, Routine):
         defined = [each for each in document.units.values() if each.function.name == symbol.name]
         sections[:0] = [summary_section(document, each) for each in defined[:1]]

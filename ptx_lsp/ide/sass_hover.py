@@ -12,6 +12,7 @@ from ptx_lsp.ide.demangling import short_name
 from ptx_lsp.ide.line_sass import LineSass, current_sass, earlier_sass, statement_at
 from ptx_lsp.ide.markdown import code, escape, fence
 from ptx_lsp.ide.sass_listing import parameters_of, spill_note
+from ptx_lsp.ide.typical import typical_line
 from ptx_lsp.source.positions import Position
 from ptx_lsp.syntax.splitter import Kind
 from ptx_lsp.toolchain.listing import Instruction
@@ -42,7 +43,9 @@ def sass_section(document: Document, unit: Unit, position: Position) -> str | No
     earlier = earlier_sass(document, unit, statement) if allocation.build is None else None
     if earlier and earlier.own:
         return "\n\n".join([*_describe(earlier, f"{_origin(earlier, unit)}, before your last edit"), why])
-    return why
+    instruction = unit.function.instructions.get(statement)
+    typical = instruction and typical_line(instruction, allocation.variant.arch)
+    return f"{typical}\n\n{why}" if typical else why
 
 
 def _origin(sass: LineSass, unit: Unit) -> str:

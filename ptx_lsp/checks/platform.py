@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import Declared
 from ptx_lsp.findings import Finding, Fix, HeaderEdit
 from ptx_lsp.isa.clauses import is_met, unmet_need
-from ptx_lsp.isa.directives import TARGET_OPTIONS, directives, needing
+from ptx_lsp.isa.directives import BODY_PRAGMAS, TARGET_OPTIONS, directives, needing, pragma_name
 from ptx_lsp.isa.forms import Availability
 from ptx_lsp.isa.problems import Problem
 from ptx_lsp.isa.targets import format_version, target
@@ -26,10 +26,10 @@ def raise_header(problem: Problem) -> Iterator[Fix]:
 
 def unmet_needs(declared: Declared, code: str) -> Iterator[Finding]:
     platform = declared.module.platform
-    if not declared.module.declared and not declared.module.functions:
-        return  # ptxas compares nothing in an empty module.
+    is_empty = not declared.module.declared and not declared.module.functions
     for word, subject, way in _needs(declared.node):
-        if not is_met([way], platform):
+        # ptxas compares the architecture with the version only when it has something to assemble.
+        if not is_met([way], platform) and not (is_empty and target(word.text)):
             problem = unmet_need(subject, [way], platform)
             if problem.code == code:
                 span = declared.statement.span_of(word)
@@ -46,6 +46,9 @@ def _needs(node: nodes.Node) -> Iterator[Need]:
             yield word, f"`{word.text}`", Availability(since, ())
     elif isinstance(node, nodes.Directive) and node.keyword.text == ".file" and len(node.arguments) > 2:
         yield node.arguments[2], "a timestamp in `.file`", needing("3.2")
+    elif isinstance(node, nodes.Directive) and node.keyword.text == ".pragma":
+        for word in node.arguments:
+            yield word, f"the pragma {word.text}", Availability(BODY_PRAGMAS.get(pragma_name(word.text)), ())
     elif isinstance(node, nodes.Signature):
         yield from _parameter_needs(node)
     elif isinstance(node, nodes.Declaration):

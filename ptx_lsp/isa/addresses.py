@@ -23,7 +23,7 @@ def check_address(check: Inspection, parameter: Parameter, argument: Argument) -
 
 
 def check_base(check: Inspection, parameter: Parameter, base: Argument) -> Problem | None:
-    if base.kind is Kind.UNKNOWN or (parameter.unchecked and base.type != ".b128"):
+    if base.kind is Kind.UNKNOWN or (parameter.unchecked and _could_be_a_base(base)):
         return None
     if base.kind not in parameter.kinds:
         needed = "a register or a variable" if Kind.VARIABLE in parameter.kinds else "a register"
@@ -39,6 +39,10 @@ def check_base(check: Inspection, parameter: Parameter, base: Argument) -> Probl
     if base.lanes > 1 or not types.holds_address(base.type):
         return check.mismatch(base, f"is {describe_argument(base)}", "an address in an integer register")
     return check_type(check, parameter, base) if parameter.types else None
+
+
+def _could_be_a_base(base: Argument) -> bool:
+    return base.kind not in (Kind.SINK, Kind.FLOAT) and base.type != ".b128"
 
 
 def _check_state_space(check: Inspection, parameter: Parameter, variable: Argument) -> Problem | None:

@@ -56,6 +56,13 @@ class Argument:
         return self.kind.value
 
     @property
+    def brief(self) -> str:
+        """The text, with a long vector cut down to its ends."""
+        if self.kind is Kind.VECTOR and len(self.items) > 4:
+            return f"{{{self.items[0].text}, ..., {self.items[-1].text}}}"
+        return self.text
+
+    @property
     def special_name(self) -> str:
         """`%tid` for `%tid.x` or `%tid+4`."""
         return re.split(r"[^%\w]", self.text.lstrip("!- "), maxsplit=1)[0]

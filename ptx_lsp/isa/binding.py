@@ -61,7 +61,8 @@ def _is_ignored(form: Form, modifier: str, earlier: Sequence[str]) -> bool:
     if modifier in earlier:
         return modifier in form.repeatable
     group = form.tolerated.get(modifier)
-    return bool(group) and modifier not in form.places and group not in map(form.tolerated.get, earlier)
+    used = (form.tolerated.get(other) for other in earlier if other not in form.places)
+    return bool(group) and modifier not in form.places and group not in used
 
 
 def clean_bindings(opcode: str, modifiers: Sequence[str], platform: Platform) -> list[Binding]:
@@ -92,6 +93,7 @@ def _distance(binding: Binding, modifiers: Sequence[str]) -> tuple[int, ...]:
         changes,
         unnamed or (renamed and bool(strays)),
         sum(stray in TYPES for stray in strays),
-        binding.form.hidden,
+        binding.form.hidden and not binding.broken,
         foreign,
+        -sum(f"{modifier}." in name for modifier in modifiers),
     )

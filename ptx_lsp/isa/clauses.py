@@ -30,7 +30,7 @@ def explain(clause: Clause, context: Context) -> str:
     for name, modifier in context.slots.items():
         message = message.replace(f"{{{name}}}", modifier)
     for name, argument in context.operands.items():
-        message = message.replace(f"{{{name}}}", argument.text)
+        message = message.replace(f"{{{name}}}", argument.brief)
     return message
 
 

@@ -17,6 +17,14 @@ TARGET_OPTIONS = {
 }
 """The words of `.target` other than an architecture, each with its first `.version`."""
 
+BODY_PRAGMAS = {
+    "used_bytes_mask": (8, 3),
+    "enable_smem_spilling": (8, 7),
+    "frequency": (9, 0),
+    "mma_throughput": (9, 3),
+}
+"""The pragmas that stand only inside a function, each with its first `.version`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Directive:
@@ -48,6 +56,11 @@ def needing(version: str, oldest: str = "sm_10") -> Availability:
     first = target(oldest)
     assert first, oldest
     return Availability(parse_version(version), (first,))
+
+
+def pragma_name(literal: str) -> str:
+    """`frequency` for `"frequency 32"`."""
+    return literal.strip('"').partition(" ")[0]
 
 
 def static_shared_limit(chip: Target) -> int | None:

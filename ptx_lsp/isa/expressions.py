@@ -64,8 +64,12 @@ def _extent(axis: str) -> Evaluate:
     return lambda context: int(_known(re.search(rf"{axis}(\d+)", context.slots.get("shape", "")))[1])
 
 
+# ptxas counts the widths of indices among an instruction's types, and the formats of rows not.
+_COUNTED_TYPES = TYPES - {".b8x16", ".b6x16_p32", ".b4x16_p64"} | {".b2", ".b4"}
+
+
 def _spare_type(context: Context) -> int:
-    written = [modifier for modifier in context.modifiers if modifier in TYPES]
+    written = [modifier for modifier in context.modifiers if modifier in _COUNTED_TYPES]
     return next((place for place, name in enumerate(written, 1) if name not in context.slots.values()), 0)
 
 

@@ -1,7 +1,7 @@
 """The table once it is read: instructions, their forms, and the parts of a form."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,11 @@ class Instruction:
     @property
     def link(self) -> str:
         return manual_link(self.anchor)
+
+    def spelled(self, modifiers: Iterable[str]) -> str:
+        """For a message: the whole mnemonic, unless that would bury the point."""
+        mnemonic = self.opcode + "".join(modifiers)
+        return mnemonic if len(mnemonic) <= 36 else f"this {self.name}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from ptx_lsp.isa.problems import Problem, either
 @dataclass(slots=True)
 class Inspection:
     mnemonic: str
+    """What messages call the instruction."""
     index: int = 0
     """The operand that is being looked at."""
     given: dict[str, Argument] = field(default_factory=dict)
@@ -25,7 +26,7 @@ class Inspection:
         return f"operand {self.index + 1} of {self.mnemonic}"
 
     def mismatch(self, argument: Argument, found: str, needed: str, code: str = "operand-type") -> Problem:
-        return Problem(code, f"`{argument.text}` {found}, but {self.place} takes {needed}", argument)
+        return Problem(code, f"`{argument.brief}` {found}, but {self.place} takes {needed}", argument)
 
     def wrong_kind(self, argument: Argument, needed: str, code: str = "operand-type") -> Problem:
         self.misshapen += 2

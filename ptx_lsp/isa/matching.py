@@ -6,6 +6,7 @@ The modifiers select the candidate forms, and that step is cached. The operands 
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.arguments import Argument, Kind
@@ -15,7 +16,7 @@ from ptx_lsp.isa.expressions import Context
 from ptx_lsp.isa.forms import Availability, Clause, Form, Role, Shape
 from ptx_lsp.isa.inspection import Inspection
 from ptx_lsp.isa.operands import assignments, check_operands
-from ptx_lsp.isa.parameters import Parameter, refine, resolve
+from ptx_lsp.isa.parameters import Parameter, refine, resolve, signature
 from ptx_lsp.isa.problems import Problem, either
 from ptx_lsp.isa.special import special_register
 from ptx_lsp.isa.targets import NEWEST_VERSION, Platform
@@ -39,7 +40,14 @@ class Match:
     """Other constants, offsets or special registers in the same places could change the verdict."""
 
 
-@dataclass(frozen=True, slots=True)
+class _Distance(NamedTuple):
+    misshapen: int
+    faults: int
+    errors: int
+    problems: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
     """A form with all that follows from the modifiers and the platform."""
 
@@ -60,20 +68,24 @@ def match(
     found = candidates(opcode, modifiers, platform)
     if not found:
         return _unknown(opcode, arguments, platform)
-    mnemonic = opcode + "".join(modifiers)
-    attempts: list[tuple[tuple[int, ...], Match]] = []
+    # An undocumented form is accepted where it fits, and is never held up as what was meant.
+    meant = [candidate for candidate in found if not candidate.binding.form.hidden] or found
+    attempts: list[tuple[_Distance, Match]] = []
+    depends_on_values = False
     for candidate in found:
         for parameters in assignments(candidate.parameters, len(arguments)):
-            distance, attempt = _attempt(candidate, parameters, arguments, mnemonic)
-            if not attempt.problems and not attempts:
+            distance, attempt = _attempt(candidate, parameters, arguments)
+            if not attempt.problems and (attempt.depends_on_values or not depends_on_values):
                 return attempt
-            attempts.append((distance, attempt))
+            depends_on_values |= attempt.depends_on_values
+            if not distance.faults or candidate in meant:
+                attempts.append((distance, attempt))
     if not attempts:
-        return _miscounted(found, arguments, mnemonic)
-    (misshapen, *_), best = min(attempts, key=lambda pair: pair[0])
-    if misshapen and (meant := [c for c in found if _is_only_miscounted(c, arguments)]):
-        return _miscounted(meant, arguments, mnemonic)
-    return replace(best, depends_on_values=any(attempt.depends_on_values for _, attempt in attempts))
+        return replace(_miscounted(meant, arguments), depends_on_values=depends_on_values)
+    distance, best = min(attempts, key=lambda pair: pair[0])
+    if distance.misshapen and (near := [c for c in meant if _is_only_miscounted(c, arguments)]):
+        return _miscounted(near, arguments)
+    return replace(best, depends_on_values=depends_on_values)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -96,11 +108,12 @@ def _candidate(binding: Binding, clauses: Sequence[Clause], problems: Sequence[P
 
 
 def _attempt(
-    candidate: Candidate, parameters: Sequence[Parameter], arguments: Sequence[Argument], mnemonic: str
-) -> tuple[tuple[int, ...], Match]:
+    candidate: Candidate, parameters: Sequence[Parameter], arguments: Sequence[Argument]
+) -> tuple[_Distance, Match]:
     """How far one choice of form and optional operands is from fitting, and the match under it."""
     binding, problems, traits = candidate.binding, candidate.problems, candidate.traits
     form, context = binding.form, binding.context
+    mnemonic = form.instruction.spelled(context.modifiers)
     check = Inspection(mnemonic)
     faults = check_operands(check, parameters, arguments)
     if form.interdependent:
@@ -116,8 +129,8 @@ def _attempt(
     faults = faults or _special_needs(arguments, check, context.platform)
     if faults and candidate.has_sound_mnemonic:
         problems = (faults[0],)
-    distance = check.misshapen, len(faults), sum(p.code != "deprecated" for p in problems), len(problems)
-    return distance, Match(
+    errors = sum(problem.code != "deprecated" for problem in problems)
+    return _Distance(check.misshapen, len(faults), errors, len(problems)), Match(
         form=form,
         name=form.instruction.name,
         slots=context.slots,
@@ -131,7 +144,7 @@ def _attempt(
 
 def _broken(clause: Clause, context: Context) -> Problem:
     argument = next((context.operands[name] for name in clause.mentions if name in context.operands), None)
-    subject = f"`{argument.text}`" if argument else "these operands"
+    subject = f"`{argument.brief}`" if argument else "these operands"
     message = explain(clause, context) or f"`{context.name}` does not take {subject} here"
     return Problem(clause.code or "operand-type", message, argument)
 
@@ -158,15 +171,15 @@ def _is_only_miscounted(candidate: Candidate, arguments: Sequence[Argument]) -> 
     return shared > 2 and not check_operands(Inspection(""), parameters[:shared], arguments[:shared])
 
 
-def _miscounted(found: Sequence[Candidate], arguments: Sequence[Argument], mnemonic: str) -> Match:
+def _miscounted(found: Sequence[Candidate], arguments: Sequence[Argument]) -> Match:
     best = min(found, key=lambda candidate: abs(len(candidate.parameters) - len(arguments)))
     form, context = best.binding.form, best.binding.context
     problems = best.problems
     if best.has_sound_mnemonic:
         counts = sorted({count for candidate in found for count in _counts(candidate.parameters)})
-        signature = ", ".join(f"{{{p.label}}}" if p.optional else p.label for p in best.parameters)
-        needed = f"{either([str(count) for count in counts])} operand{'s' * (counts != [1])} ({signature})"
-        message = f"{mnemonic} takes {needed if signature else 'no operands'}, and this has {len(arguments)}"
+        mnemonic, listed = form.instruction.spelled(context.modifiers), signature(best.parameters)
+        needed = f"{either([str(count) for count in counts])} operand{'s' * (counts != [1])} ({listed})"
+        message = f"{mnemonic} takes {needed if listed else 'no operands'}, and this has {len(arguments)}"
         extra = arguments[counts[-1]] if len(arguments) > counts[-1] else None
         problems = (Problem("operand-count", message, extra),)
     parameters = (*best.parameters, *[None] * len(arguments))[: len(arguments)]

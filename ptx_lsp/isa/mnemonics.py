@@ -62,12 +62,15 @@ def _foreign(nearest: Sequence[Binding], modifiers: Modifiers, at: int, known: s
 
 def _misplaced(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
     best = nearest[0]
-    at, form = best.strays[0], best.form
+    at, form = _culprit(nearest, modifiers), best.form
     modifier, name = modifiers[at], form.instruction.name
     own = [form.slots[index] for index in form.places.get(modifier, ())]
     rivals = [best.context.slots[slot.name] for slot in own if slot.name in best.context.slots]
     fitting: Modifiers = ()
-    if own and own[0].position is not None and not rivals:
+    if at not in best.strays:
+        fitting = _substitutes(nearest, modifiers, at)
+        message = f"`{name}` does not take `{modifier}` here{_instead(nearest, modifier, fitting)}"
+    elif own and own[0].position is not None and not rivals:
         before = [slot for slot in form.slots if slot.position is not None][: own[0].position]
         head = "".join(best.context.slots.get(slot.name, slot.choices[0]) for slot in before)
         message = f"`{modifier}` must come directly after `{form.instruction.opcode}{head}`"
@@ -79,10 +82,26 @@ def _misplaced(nearest: Sequence[Binding], modifiers: Modifiers) -> Problem:
         message = f"`{modifier}` conflicts with `{rivals[-1]}`: `{name}` takes only one of them"
     else:
         fitting = _substitutes(nearest, modifiers, at)
-        others = [other for other in _obstacles(best, modifiers, at) if other != modifier]
-        where = f"with `{others[0]}`" if others else "here"
-        message = f"`{name}` does not take `{modifier}` {where}{_instead(nearest, modifier, fitting)}"
+        if rivals and modifier not in TYPES:
+            fault = (
+                f"`{modifier}` is given twice"
+                if modifier in rivals
+                else f"`{modifier}` conflicts with `{rivals[-1]}`"
+            )
+            message = fault + (f"; in its place `{name}` needs {either(fitting)}" if fitting else "")
+        else:
+            where = _where(best, modifiers, at)
+            message = f"`{name}` does not take `{modifier}`{where}{_instead(nearest, modifier, fitting)}"
     return Problem("illegal-modifier", message, modifier=at, replacements=_nearest(modifier, fitting))
+
+
+def _culprit(nearest: Sequence[Binding], modifiers: Modifiers) -> int:
+    """A wrong type among several takes the place of a later one, which is then the one left over."""
+    stray = nearest[0].strays[0]
+    if modifiers[stray] not in TYPES:
+        return stray
+    earlier = [at for at in range(stray, -1, -1) if modifiers[at] in TYPES]
+    return next((at for at in earlier if _substitutes(nearest, modifiers, at)), stray)
 
 
 def _filled_after(best: Binding, slot: Slot) -> str | None:
@@ -91,11 +110,16 @@ def _filled_after(best: Binding, slot: Slot) -> str | None:
     return next(filter(None, (best.context.slots.get(other.name) for other in later)), None)
 
 
-def _obstacles(best: Binding, modifiers: Modifiers, at: int) -> list[str]:
-    """The other modifiers that never share a form with the one at `at`."""
-    homes = [form for form in catalogue.forms(best.form.instruction.opcode) if modifiers[at] in form.places]
+def _where(best: Binding, modifiers: Modifiers, at: int) -> str:
+    """Names a modifier that never shares a form with the one at `at`, unless no form has that one."""
+    instruction = best.form.instruction
+    own = (form for form in catalogue.forms(instruction.opcode) if form.instruction.name == instruction.name)
+    if not (homes := [form for form in own if modifiers[at] in form.places]):
+        return ""
     free = modifiers[sum(slot.position is not None for slot in best.form.slots) :]
-    return [other for other in free if not any(other in form.places for form in homes)]
+    return next(
+        (f" with `{other}`" for other in free if not any(other in form.places for form in homes)), " here"
+    )
 
 
 def _missing(lacking: Sequence[Binding], modifiers: Modifiers) -> Problem:
@@ -152,6 +176,7 @@ def _substitutes(nearest: Sequence[Binding], modifiers: Modifiers, at: int) -> M
         choice
         for binding in nearest
         for slot in binding.form.slots
+        if slot.sequence or binding.context.slots.get(slot.name) in (None, modifiers[at])
         for choice in slot.choices
         if choice not in modifiers or slot.sequence
     )
@@ -176,8 +201,11 @@ def _name(nearest: Sequence[Binding]) -> str:
 
 
 def _instead(nearest: Sequence[Binding], modifier: str, fitting: Modifiers) -> str:
-    """The alternatives, where dropping the modifier would leave a hole."""
-    if not fitting or not all(binding.missing for binding in nearest):
+    """The alternatives, where dropping the modifier would leave a hole or others of its sort will do."""
+    if not all(binding.missing for binding in nearest):
+        sorts = [catalogue.common_scope().sets[name] for name in (".space", ".sem", ".scope", ".rnd", ".vec")]
+        fitting = tuple(choice for choice in fitting if any(modifier in s and choice in s for s in sorts))
+    if not fitting:
         return ""
     if len(fitting) > _FEW and (alike := _as_wide(modifier, fitting)):
         return f"; for {bits(modifier)} bits it takes {either(alike)}"

@@ -69,7 +69,7 @@ class Parameter:
         parts = [part.label for part in self.parts]
         match self.shape:
             case Shape.ADDRESS | Shape.BUNDLE:
-                return f"[{', '.join(parts) or self.name}]"
+                return f"[{signature(self.parts) or self.name}]"
             case Shape.PAIR:
                 return parts[0] + "".join(
                     f"{{|{p.label}}}" if p.optional else f"|{p.label}" for p in self.parts[1:]
@@ -77,6 +77,12 @@ class Parameter:
             case Shape.TUPLE:
                 return f"{{{', '.join(parts)}}}"
         return self.name
+
+
+def signature(parameters: Sequence[Parameter]) -> str:
+    """In the manual's notation: `d, a{, b}`."""
+    listed = "".join(f"{{, {p.label}}}" if p.optional else f", {p.label}" for p in parameters)
+    return listed.replace(", ", "", 1)
 
 
 def resolve(operands: tuple[Operand, ...], context: Context) -> tuple[Parameter, ...]:

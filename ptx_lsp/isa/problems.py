@@ -26,7 +26,7 @@ class Problem:
 
 
 def either(choices: Sequence[str], limit: int = 16) -> str:
-    """`a, b or c`, cut short when the list is long."""
+    """`a, b or c`, without its middle when the list is long."""
     if len(choices) > limit:
-        return f"{', '.join(choices[:limit])} or {len(choices) - limit} more"
+        choices = [*choices[: limit // 4], "...", *choices[-2:]]
     return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))

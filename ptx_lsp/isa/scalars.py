@@ -34,7 +34,7 @@ def misplaced_special(check: Inspection, parameter: Parameter, special: Argument
     if parameter.role is not Role.READ:
         return Problem("special-register-write", f"`{special.text}` is read-only", special)
     advice = f"copy it with mov{special.type} first"
-    message = f"{check.mnemonic} cannot read the special register `{special.text}`: {advice}"
+    message = f"{check.mnemonic} cannot read the special register `{special.text.lstrip('!-')}`: {advice}"
     return Problem("special-register-operand", message, special)
 
 
@@ -48,7 +48,8 @@ def check_affixes(check: Inspection, parameter: Parameter, argument: Argument) -
         return check.mismatch(argument, "has an offset", describe_parameter(parameter))
     selector = argument.selector
     if selector and not argument.is_component and selector not in parameter.selectors:
-        return check.mismatch(argument, f"has the selector {selector}", either(parameter.selectors) or "none")
+        needed = either(parameter.selectors) or "no selector"
+        return check.mismatch(argument, f"has the selector {selector}", needed)
     return None
 
 

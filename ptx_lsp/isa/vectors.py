@@ -62,7 +62,7 @@ def _check_types(check: Inspection, parameter: Parameter, elements: Sequence[Arg
     """ptxas gives a vector one type from its elements, and checks that type alone."""
     items = [item for item in elements if item.kind not in (Kind.SINK, Kind.UNKNOWN)]
     named = [item for item in items if item.kind not in _NUMBERS and item.type]
-    if parameter.layer:
+    if 0 < parameter.layer <= len(elements):
         return _uneven(named) or _check_layered(check, parameter, elements)
     if problem := _uneven(named) or _mixed(items):
         return problem

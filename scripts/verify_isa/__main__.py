@@ -5,7 +5,7 @@ import collections
 import sys
 
 from ptx_lsp.isa import catalogue
-from scripts.verify_isa.comparison import compare, write_cases
+from scripts.verify_isa.comparison import Disagreement, compare, write_cases
 from scripts.verify_isa.oracle import NO_PTXAS, toolchain
 
 
@@ -26,21 +26,29 @@ def main() -> int:
     cases = write_cases(forms, options.sample, options.seed, None if options.sweep else options.each)
     outcome = compare(cases, assemble=options.assemble)
 
-    by_cause = collections.defaultdict(list)
-    for disagreement in outcome.disagreements:
-        by_cause[disagreement.heading].append(disagreement)
-    for heading, found in sorted(by_cause.items()):
-        print(f"{heading} ({len(found)})")
-        for disagreement in found[:: -(-len(found) // options.show)]:
-            print(f"    {disagreement}")
+    _show("Faults of ptxas", outcome.faults_of_ptxas, options.show)
+    _show("Disagreements", outcome.disagreements, options.show)
     idle = [form for form in forms if form not in outcome.exercised]
     for form in idle:
         print(f"never accepted: {form.syntax}  [{form.origin}]")
     print(
         f"{len(forms)} forms, {outcome.tried} instructions ({outcome.accepted} accepted by ptxas): "
-        f"{len(outcome.disagreements)} disagreements, {len(idle)} forms never accepted"
+        f"{len(outcome.disagreements)} disagreements, {len(idle)} forms never accepted, "
+        f"{len(outcome.faults_of_ptxas)} faults of ptxas"
     )
     return bool(outcome.disagreements or idle)
+
+
+def _show(title: str, disagreements: list[Disagreement], most: int) -> None:
+    by_cause = collections.defaultdict(list)
+    for disagreement in disagreements:
+        by_cause[disagreement.heading].append(disagreement)
+    if by_cause:
+        print(f"{title}:")
+    for heading, found in sorted(by_cause.items()):
+        print(f"  {heading} ({len(found)})")
+        for disagreement in found[:: -(-len(found) // most)]:
+            print(f"    {disagreement}")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,6 +2,7 @@
 
 import collections
 import random
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,9 @@ from scripts.verify_isa.module import describe
 from scripts.verify_isa.near_misses import near_misses
 from scripts.verify_isa.oracle import Verdict, our_verdicts, ptxas_verdicts
 
+# ptxas replaces some instructions that it has passed by others or by a call, and then checks those.
+_BLAMED = re.compile(r"(?:instruction '|formal parameter|Call argument)(\w*)")
+
 
 @dataclass(frozen=True, slots=True)
 class Disagreement:
@@ -20,8 +24,19 @@ class Disagreement:
     theirs: Verdict
 
     @property
+    def is_fault_of_ptxas(self) -> bool:
+        """ptxas gave no verdict on the instruction as written: it crashed, or refused its own expansion."""
+        if self.theirs.accepted is not False:
+            return self.theirs.accepted is None
+        blamed = _BLAMED.search(self.theirs.message)
+        return bool(blamed and blamed[1] != self.case.form.instruction.opcode)
+
+    @property
     def heading(self) -> str:
         """What it shares with the disagreements that have the same cause."""
+        if self.is_fault_of_ptxas:
+            what = "gives no verdict" if self.theirs.accepted is None else "refuses its own expansion"
+            return f"ptxas {what}, {self.case.form.instruction.opcode}: {self.theirs.message}"
         if self.theirs.accepted:
             return f"false error, {self.case.form.instruction.opcode}: {self.ours.message.partition(':')[0]}"
         return f"missed, {self.case.form.instruction.opcode}: {self.theirs.message}"
@@ -42,6 +57,7 @@ class Outcome:
     exercised: set[Form] = field(default_factory=set)
     """The forms of which ptxas accepted a legal instruction."""
     disagreements: list[Disagreement] = field(default_factory=list)
+    faults_of_ptxas: list[Disagreement] = field(default_factory=list)
 
 
 def write_cases(forms: Iterable[Form], sample: int, seed: int, each: int | None) -> Iterator[Case]:
@@ -78,13 +94,16 @@ def _ask_ptxas(platform: Platform, texts: Sequence[str], assemble: bool) -> list
 
 
 def _record(outcome: Outcome, case: Case, ours: Verdict, theirs: Verdict) -> None:
-    if theirs.accepted is not None and ours.accepted != theirs.accepted:
+    if ours.accepted != theirs.accepted:
         # Neighbours in a batch can sway either judge, and a few errors come only from a full run.
         [ours] = our_verdicts(case.platform, [case.text])
-        if ours.accepted != theirs.accepted:
-            [theirs] = ptxas_verdicts(case.platform, [case.text], assemble=bool(theirs.accepted))
         if theirs.accepted is not None and ours.accepted != theirs.accepted:
-            outcome.disagreements.append(Disagreement(case, ours, theirs))
+            [theirs] = ptxas_verdicts(case.platform, [case.text], assemble=bool(theirs.accepted))
+        if ours.accepted != theirs.accepted:
+            found = Disagreement(case, ours, theirs)
+            # What the table itself calls legal has no excuse, unless ptxas crashes on it.
+            is_excused = found.is_fault_of_ptxas and (case.change or theirs.accepted is None)
+            (outcome.faults_of_ptxas if is_excused else outcome.disagreements).append(found)
     outcome.tried += 1
     outcome.accepted += bool(theirs.accepted)
     if theirs.accepted and not case.change:

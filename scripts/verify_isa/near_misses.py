@@ -4,6 +4,7 @@ import functools
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, product
 
 from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.arguments import Argument, Kind
@@ -15,39 +16,14 @@ from scripts.verify_isa.cases import DOCUMENTED_VERSIONS, Case, at, draw_argumen
 
 Change = Callable[[Case, random.Random], Iterator[Case]]
 
-_EDGES = (
-    -1,
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    7,
-    8,
-    12,
-    15,
-    16,
-    24,
-    31,
-    32,
-    33,
-    64,
-    128,
-    255,
-    256,
-    264,
-    512,
-    1024,
-    65535,
-    65536,
-)
+_EDGES = (*range(-1, 6), 7, 8, 12, 15, 16, 24, 31, 32, 33, 64, 128, 255, 256, 264, 512, 1024, 65535, 65536)
 
 
 def near_misses(case: Case, draw: random.Random, each: int | None) -> Iterator[Case]:
     """`each` changes of every sort, or with None all of them."""
     for change in _CHANGES if each != 0 else ():
-        found = list(change(case, draw))
+        # The costly change comes in random order, so that it need not be made sixty times to choose a few.
+        found = list(islice(change(case, draw), each if change is _type_changed_with_operands else None))
         for miss in found if each is None else draw.sample(found, min(each, len(found))):
             yield replace(miss, change=change.__name__.strip("_").replace("_", " "))
 
@@ -103,11 +79,11 @@ def _type_changed_with_operands(case: Case, draw: random.Random) -> Iterator[Cas
     context = bind(case.form, case.modifiers, case.platform).context
     places = [place for place, modifier in enumerate(case.modifiers) if modifier in TYPES]
     slots = [name for name, modifier in context.slots.items() if modifier in TYPES]
-    for place, slot in zip(places, slots, strict=False):
-        for new in sorted(TYPES):
-            changed = _splice(case, place, place + 1, new)
-            retyped = replace(context, modifiers=changed.modifiers, slots={**context.slots, slot: new})
-            yield replace(changed, arguments=draw_arguments(case.form, retyped, draw))
+    changes = list(product(zip(places, slots, strict=False), sorted(TYPES)))
+    for (place, slot), new in draw.sample(changes, len(changes)):
+        changed = _splice(case, place, place + 1, new)
+        retyped = replace(context, modifiers=changed.modifiers, slots={**context.slots, slot: new})
+        yield replace(changed, arguments=draw_arguments(case.form, retyped, draw))
 
 
 def _operands_of_another_form(case: Case, draw: random.Random) -> Iterator[Case]:

@@ -73,7 +73,8 @@ def ptxas_verdicts(platform: Platform, statements: Sequence[str], *, assemble: b
         elif len(batch) > 1:
             pending += batch[: len(batch) // 2], batch[len(batch) // 2 :]
         else:
-            verdicts[batch[0]] = Verdict(None, output.strip().partition("\n")[0] or "ptxas crashed")
+            said = [line for line in output.splitlines() if re.search(r"(error|fatal) *:|not finish", line)]
+            verdicts[batch[0]] = Verdict(None, " ".join(said[0].split()) if said else "ptxas crashed")
     return [verdicts[index] for index in indices]
 
 

@@ -152,5 +152,5 @@ def test_a_quick_fix_makes_the_module_valid(wrong, title, expected):
     [fix] = [fix for each in diagnostics(document) for fix in each.fixes if fix.title == title]
     fixed = apply_fix(document, fix)
     assert expected in fixed
-    assert ptxas_errors(fixed) == []
+    assert not ptxas_errors(fixed)
     assert [each for each in diagnostics(open_document(fixed)) if each.severity == "error"] == []

@@ -8,8 +8,8 @@ from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.special import special_registers
 from ptx_lsp.isa.targets import NEWEST_VERSION, VERSIONS, Platform, target, targets
 from scripts.verify_isa.cases import at
-from scripts.verify_isa.comparison import compare, write_cases
-from scripts.verify_isa.oracle import our_verdicts, ptxas_verdicts, toolchain
+from scripts.verify_isa.comparison import Disagreement, compare, write_cases
+from scripts.verify_isa.oracle import Verdict, our_verdicts, ptxas_verdicts, toolchain
 from tests.harness import needs_toolchain
 
 pytestmark = needs_toolchain
@@ -27,6 +27,21 @@ def test_near_misses_get_the_verdict_of_ptxas():
     outcome = compare(write_cases(random.Random(1).sample(FORMS, 100), sample=1, seed=1, each=1))
     assert [str(found) for found in outcome.disagreements] == []
     assert 100 < outcome.accepted < outcome.tried / 2
+
+
+@pytest.mark.parametrize(
+    ("accepted", "message", "is_fault"),
+    [
+        (None, "ptxas crashed", True),
+        (False, "Arguments mismatch for instruction 'mov'", True),
+        (False, "Arguments mismatch for instruction 'tex.base'", False),
+        (False, "Illegal vector size: 3", False),
+        (True, "", False),
+    ],
+)
+def test_only_a_crash_or_an_error_in_another_instruction_is_a_fault_of_ptxas(accepted, message, is_fault):
+    case = next(write_cases(catalogue.forms("tex"), sample=1, seed=1, each=0))
+    assert Disagreement(case, Verdict(not accepted), Verdict(accepted, message)).is_fault_of_ptxas is is_fault
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,43 @@ def test_an_illegal_modifier_says_what_is_in_its_way():
     """)
 
 
+def test_the_blame_falls_on_the_slip_and_not_on_its_neighbours():
+    check_kernel("""
+        mma.sync.aligned.m8n8k16.row.col.s32.s8.s32.s32 {%r0, %r1}, {%r2}, {%r3}, {%r0, %r1};
+        //                                     ^^^^ illegal-modifier: it takes .s8 or .u8
+        discard.global.global [%rd1], 128;
+        //            ^^^^^^^ illegal-modifier: is given twice; in its place `discard` needs .L2
+        red.acquire.sys.add.u32 [%rd1], 1;
+        // ^^^^^^^^ illegal-modifier: it takes .relaxed or .release
+    """)
+
+
+def test_an_undocumented_form_is_accepted_and_never_asked_for():
+    check_kernel("""
+        atom.global.exch.b32 %r1, [%rd1], %r2, %r3;
+        atom.global.exch.b64 %rd2, [%rd1], %rd2, %rd3;
+        //                                       ^^^^ operand-count: takes 3 operands (d, [a], b)
+    """)
+
+
+def test_long_vectors_and_mnemonics_are_cut_short():
+    check_kernel("""
+        ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16
+            {%r0, %r1, %r2, %r3, %r4}, [%r5];
+        //  ^^^^^^^^^^^^^^^^^^^^^^^^^ vector-shape: `{%r0, ..., %r4}` has 5 elements
+        ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16
+            {%r0, %r1}, [%r5];
+        //  ^^^^^^^^^^ vector-shape: operand 1 of this ldmatrix takes
+    """)
+
+
+def test_two_geometries_are_one_slip():
+    check_kernel("""
+        tex.1d.a2dms.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%rd1, {%r4}];
+        //    ^^^^^^ illegal-modifier: conflicts with `.1d`
+    """)
+
+
 def test_modifiers_may_come_in_any_order():
     check_kernel("""
         add.f32.ftz.rn %f1, %f1, %f2;

@@ -3,11 +3,12 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import Declared, rule
 from ptx_lsp.findings import Finding, Severity
 from ptx_lsp.isa.arguments import Kind
+from ptx_lsp.isa.directives import BODY_PRAGMAS, pragma_name
 from ptx_lsp.semantics.header import directives
 from ptx_lsp.semantics.module import Module
 from ptx_lsp.semantics.symbols import Label, Routine, Unknown
 from ptx_lsp.syntax.constants import integer
-from ptx_lsp.syntax.nodes import Targets, mentioned
+from ptx_lsp.syntax.nodes import Directive, Signature, Targets, mentioned
 
 
 @rule("invalid-directive", Severity.ERROR)
@@ -40,6 +41,18 @@ def targets(declared: Declared) -> Iterator[Finding]:
             yield Finding(
                 statement.span_of(word), f"`{word.text}` is not a {'label' if wants_labels else 'function'}"
             )
+
+
+@rule("invalid-directive", Severity.ERROR)
+def pragmas(declared: Declared) -> Iterator[Finding]:
+    statement, node, function, _ = declared
+    for each in () if function else node.tunings if isinstance(node, Signature) else [node]:
+        if isinstance(each, Directive) and each.keyword.text == ".pragma":
+            for word in each.arguments:
+                if (name := pragma_name(word.text)) in BODY_PRAGMAS:
+                    yield Finding(
+                        statement.span_of(word), f"the pragma `{name}` belongs inside a function's body"
+                    )
 
 
 @rule("invalid-directive", Severity.ERROR)

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
-from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.findings import Finding, Fix, Severity
+from ptx_lsp.flow.body import Body
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Use, Variable
 
@@ -40,3 +41,19 @@ def parameter_access(instruction: Instruction) -> Iterator[Finding]:
             yield Finding(
                 guard.span, f"`{symbol.name}` is declared for a call, so `{opcode}.param` takes no guard"
             )
+        elif is_for_call and ".param::entry" in instruction.modifiers:
+            yield _wrong_owner(instruction, ".param::entry", f"`{symbol.name}` is declared for a call")
+
+
+@rule("parameter-access", Severity.ERROR)
+def function_parameter_in_kernel(body: Body) -> Iterator[Finding]:
+    for _, instruction in body.having("ld", "st") if body.function.is_kernel else ():
+        if instruction.slots.get("space") == ".param::func" and not any(
+            isinstance(symbol, Variable) and symbol.use is Use.PLAIN for symbol in instruction.symbols
+        ):
+            yield _wrong_owner(instruction, ".param::func", "this is a kernel's own parameter")
+
+
+def _wrong_owner(instruction: Instruction, space: str, reason: str) -> Finding:
+    span = instruction.modifier_span(instruction.modifiers.index(space))
+    return Finding(span, f"{reason}, so it is not in `{space}`", fixes=(Fix.replace(span, ".param"),))

@@ -21,8 +21,8 @@ _LONGEST_QUOTE = 80
 
 class Row(NamedTuple):
     text: str
-    line: int | None = None
-    """The PTX line that it came from, counted from 1."""
+    lines: range = range(0)
+    """Those of the PTX statement that it came from, counted from 1."""
 
 
 def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = False) -> Work[list[Row]]:
@@ -49,7 +49,9 @@ def listing_rows(allocation: Allocation, listing: Listing, *, quoting: bool = Fa
                 quoted = statement
                 rows.append(Row(f"// {statement.line + 1}: {_quote(statement)}"))
             text = format_instruction(each, build.variant.arch, parameters)
-            rows.append(Row(text, statement.line + 1 if statement else None))
+            rows.append(
+                Row(text, range(statement.line + 1, statement.end.line + 2)) if statement else Row(text)
+            )
         yield
     return rows
 

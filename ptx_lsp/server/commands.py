@@ -88,7 +88,7 @@ class _Commands:
         except OSError as error:
             self._say(f"The listing could not be written to a temporary file: {error.strerror}.")
             return
-        top = next((number for number, row in enumerate(rows) if row.line == line + 1), 0)
+        top = next((number for number, row in enumerate(rows) if line + 1 in row.lines), 0)
         await self._show(path.as_uri(), types.Position(top, 0), f"The listing is in {path}.")
 
     async def _when(

@@ -87,15 +87,15 @@ def _sass(context: Context, params: DocumentParams) -> Work[Json]:
     rows = yield from listing_rows(allocation, listing)
     by_line: dict[int, list[int]] = {}
     for number, each in enumerate(rows, 1):
-        if each.line:
-            by_line.setdefault(each.line, []).append(number)
+        for line in each.lines:
+            by_line.setdefault(line, []).append(number)
     return {
         "name": unit.function.name,
         **lines,
         "arch": allocation.variant.arch,
         "ptxas": allocation.build.output.toolchain.release,
         "text": "".join(f"{each.text}\n" for each in rows),
-        "sass_to_ptx": [each.line for each in rows],
+        "sass_to_ptx": [each.lines[0] if each.lines else None for each in rows],
         "ptx_to_sass": sorted(by_line.items()),
     }
 

@@ -78,6 +78,13 @@ def _parser() -> argparse.ArgumentParser:
     for each in (registers, sass):
         each.add_argument("--function", metavar="NAME", help="only functions whose name contains this")
 
+    formatter = command("format", "lay out PTX files in place, changing no token")
+    formatter.add_argument(
+        "paths", metavar="PATH", nargs="+", help="a file, a folder, or - for stdin to stdout"
+    )
+    formatter.add_argument("--check", action="store_true", help="write nothing; fail if a file would change")
+    formatter.add_argument("--diff", action="store_true", help="like --check, and show the changes")
+
     explain = command("explain", "explain a diagnostic code, instruction, directive or special register")
     explain.add_argument("name", metavar="NAME", help="such as misaligned-access, ld.global.nc.f32 or %%tid")
 

@@ -7,7 +7,18 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from ptx_lsp import __version__
-from ptx_lsp.server import assistance, commands, lifecycle, registers, writing
+from ptx_lsp.server import (
+    assistance,
+    colouring,
+    commands,
+    lifecycle,
+    navigation,
+    registers,
+    rewriting,
+    search,
+    structure,
+    writing,
+)
 from ptx_lsp.server.client import Client
 from ptx_lsp.server.features import Features
 from ptx_lsp.server.protocol import Protocol
@@ -18,8 +29,9 @@ from ptx_lsp.server.workspace import Workspace
 def create() -> Workspace:
     server = LanguageServer("ptx-lsp", __version__, protocol_cls=Protocol)
     features = Features(Workspace(Client(server)))
-    for group in (lifecycle, assistance, writing, registers, commands):
+    for group in (lifecycle, assistance, writing, structure, colouring, rewriting, registers, commands):
         group.register(features)
+    navigation.register(features, search.register(features))
     return features.workspace
 
 

@@ -1,0 +1,62 @@
+"""What an editor can fold: braces, the code under a label, long statements and comments."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statements
+from ptx_lsp.work import Work, batches
+
+
+class Fold(NamedTuple):
+    first: int
+    last: int
+    """The last hidden line. A closing brace stays in sight."""
+    is_comment: bool = False
+
+
+def folds(source: Statements) -> Work[list[Fold]]:
+    """In the order of their first lines, and at most one for each line."""
+    lines, found = source.buffer.lines, list[Fold]()
+    braces: list[int] = []
+    labels: list[int | None] = [None]
+    above = -1
+    for batch in batches(source.all, 256):
+        for statement in batch:
+            kind, line, text = statement.kind, statement.line, statement.text
+            if line - above > 2:
+                found += _comments(lines, above + 1, line)
+            if kind is not Kind.INSTRUCTION:
+                if kind in (Kind.LABEL, Kind.CLOSE, Kind.FUNCTION) and labels[-1] is not None:
+                    found.append(Fold(labels[-1], min(above, line - 1)))
+                if kind is Kind.LABEL:
+                    labels[-1] = line
+                elif kind is Kind.OPEN:
+                    braces.append(line)
+                    labels.append(None)
+                elif kind is Kind.CLOSE and braces:
+                    found.append(Fold(braces.pop(), line - 1))
+                    labels.pop()
+                elif kind in (Kind.FUNCTION, Kind.CLOSE):
+                    braces, labels = [], [None]
+            above = line + text.count("\n")
+            if above > line and kind is not Kind.DATA:
+                shares_or_closes = lines[above].lstrip().startswith((")", "}")) or "{" in lines[above][-2:]
+                found.append(Fold(line, above - shares_or_closes))
+        yield
+    found += _comments(lines, above + 1, len(lines))
+    return list({fold.first: fold for fold in sorted(found) if fold.last > fold.first}.values())
+
+
+def _comments(lines: list[str], start: int, stop: int) -> Iterator[Fold]:
+    """Between two statements every line that is not blank is a comment."""
+    first, in_block = None, False
+    for number in range(start, stop + 1):
+        line = lines[number].strip() if number < stop else ""
+        if line or (in_block and number < stop):
+            first = number if first is None else first
+            if in_block or not line.startswith("//"):
+                in_block = line.rfind("/*") > line.rfind("*/") or (in_block and "*/" not in line)
+        elif first is not None:
+            yield Fold(first, number - 1, is_comment=True)
+            first = None

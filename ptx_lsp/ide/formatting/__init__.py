@@ -1,0 +1,126 @@
+"""The formatter. It changes only the space between tokens, and proves that before it answers.
+
+`rows` cuts the lines into statements and comments, `spacing` sets the gaps inside a statement, and
+`layout` indents and aligns. Each function is formatted on its own, so a range costs one function.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ptx_lsp.ide.formatting.layout import lay_out
+from ptx_lsp.ide.formatting.rows import is_sound, parts, read_rows
+from ptx_lsp.source.buffer import Buffer
+from ptx_lsp.source.positions import Position, Range, TextEdit
+from ptx_lsp.syntax import tokens
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement, Statements
+from ptx_lsp.work import Work, batches
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+# A `/*` without an end is one token, which spares a search to the end of the text for each later one.
+_TOKEN = re.compile(rf"/\*(?s:.*?)(?:\*/|\Z)|{tokens.TOKEN.pattern}", re.ASCII)
+_SEPARATE_EDITS = 1000
+
+
+class FormatError(Exception):
+    """The message is one line that names the cause."""
+
+
+class Change(NamedTuple):
+    """The lines from `first` to `last` become this text, or with None no line at all."""
+
+    first: int
+    last: int
+    text: str | None
+
+
+def changes(source: Statements, first: int = 0, last: int | None = None) -> Work[list[Change]]:
+    """What formatting does to these lines, in order."""
+    lines = source.buffer.lines
+    last = len(lines) - 1 if last is None else last
+    found: list[Change] = []
+    yield from _check_is_ptx(source.all)
+    for part in (yield from parts(source)):
+        if part.start <= last and first < part.stop:
+            rows = yield from read_rows(lines, part)
+            texts = yield from lay_out(rows, starts_file=part.start == 0, ends_file=part.stop == len(lines))
+            wanted = [
+                Change(row.first, row.last, text)
+                for row, text in zip(rows, texts, strict=True)
+                if row.first <= last and first <= row.last and [text] != lines[row.first : row.last + 1]
+            ]
+            if wanted:
+                yield from _verify(lines, range(part.start, part.stop), wanted)
+            found += wanted
+    return found
+
+
+def _check_is_ptx(statements: list[Statement]) -> Work[None]:
+    """Much of C++ reads as PTX too, such as `return x;`."""
+    if any(each.kind is Kind.FUNCTION or each.text.startswith(".version") for each in statements):
+        return
+    for statement in statements:
+        if not is_sound(statement):
+            raise FormatError(
+                f"not formatted: it has no `.version`, and line {statement.line + 1} is not PTX"
+            )
+        yield
+
+
+def _verify(lines: list[str], numbers: range, wanted: list[Change]) -> Work[None]:
+    before = "\n".join(lines[numbers.start : numbers.stop])
+    after = "\n".join(text for text, _ in _applied(lines, numbers, wanted))
+    old, new = _TOKEN.finditer(before), _TOKEN.finditer(after)
+    while True:
+        some, others = ([match[0].rstrip(" \t") for match in islice(each, 512)] for each in (old, new))
+        if some != others:
+            raise FormatError(
+                f"not formatted: a token in lines {numbers.start + 1} to {numbers.stop} would change"
+            )
+        if not some:
+            return
+        yield
+
+
+def _applied(lines: Sequence[str], numbers: range, wanted: list[Change]) -> Iterator[tuple[str, int]]:
+    """Each new line, with the old line whose end it takes."""
+    done = numbers.start
+    for first, last, text in wanted:
+        yield from ((lines[number], number) for number in range(done, first))
+        if text is not None:
+            yield text, last
+        done = last + 1
+    yield from ((lines[number], number) for number in range(done, numbers.stop))
+
+
+def format_text(text: str) -> Work[str]:
+    """Each line keeps the line end that it had."""
+    buffer = Buffer(text)
+    found = yield from changes(Statements(buffer))
+    ends = [*_LINE_END.findall(text), ""]
+    new = _applied(buffer.lines, range(len(ends)), found)
+    return "".join(line.replace("\n", buffer.newline) + ends[number] for line, number in new)
+
+
+def text_edits(buffer: Buffer, found: list[Change]) -> Work[list[TextEdit]]:
+    """One for each line, so that cursors stay put; but editors choke on many, so those are merged."""
+    runs: list[list[Change]] = []
+    for batch in batches(found, 1024):
+        for change in batch:
+            if len(found) > _SEPARATE_EDITS and runs and change.first <= runs[-1][-1].last + 8:
+                runs[-1].append(change)
+            else:
+                runs.append([change])
+        yield
+    edits = []
+    for run in runs:
+        numbers = range(run[0].first, run[-1].last + 1)
+        new = "".join(text + "\n" for text, _ in _applied(buffer.lines, numbers, run))
+        end = Position(numbers.stop, 0)
+        if new and (len(run) == 1 or numbers.stop == len(buffer.lines)):
+            new, end = new[:-1], Position(numbers[-1], len(buffer.lines[numbers[-1]]))
+        edits.append(TextEdit(Range(Position(numbers.start, 0), end), new))
+        yield
+    return edits

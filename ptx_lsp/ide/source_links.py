@@ -1,0 +1,83 @@
+"""From `.file` and `.loc` to the CUDA or Triton source, where that is a file on this machine."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ptx_lsp.semantics.module import Module
+from ptx_lsp.source.positions import Position, Range
+from ptx_lsp.source.spans import Span
+from ptx_lsp.syntax.constants import integer
+from ptx_lsp.syntax.nodes import Directive
+from ptx_lsp.syntax.splitter import Kind
+from ptx_lsp.syntax.statements import Statement
+from ptx_lsp.syntax.tokens import blank_comments
+from ptx_lsp.work import Work, batches
+
+MAX_LINKS = 2000
+"""Editors ask for all links after each edit. Past this many, a `.loc` has only go to definition."""
+
+_PLACE = re.compile(r"(?:^\.loc|\binlined_at)\s+((\d{1,9})\s+(\d{1,9})\s+(\d{1,9}))\b")
+
+
+class Link(NamedTuple):
+    origin: Range
+    path: Path
+    target: Position | None
+    """None for the file as a whole."""
+
+
+def link_at(module: Module, position: Position, folders: Sequence[Path]) -> Link | None:
+    """Anywhere on a `.loc` leads to its place, except on `inlined_at`, which leads to the caller."""
+    statement = module.source.at(position)
+    if statement is None or not statement.text.startswith((".loc", ".file")):
+        return None
+    files = dict(_files(module, folders))
+    if statement.kind is not Kind.LOC:
+        return next(
+            (link for link in files.values() if statement.start <= link.origin.start < statement.end), None
+        )
+    places = list(_PLACE.finditer(blank_comments(statement.text)))
+    chosen = [place for place in places if place.start() <= statement.offset_of(position)]
+    return _link(statement, chosen[-1], files) if chosen else None
+
+
+def links(module: Module, folders: Sequence[Path]) -> Work[list[Link]]:
+    files, found, loc = dict(_files(module, folders)), list[Link](), Kind.LOC
+    for batch in batches(module.source.all if files else (), 128):
+        for statement in batch:
+            if statement.kind is loc:
+                places = _PLACE.finditer(blank_comments(statement.text))
+                found += filter(None, (_link(statement, place, files) for place in places))
+        if len(found) > MAX_LINKS:
+            return list(files.values())
+        yield
+    return [*files.values(), *found]
+
+
+def _link(statement: Statement, place: re.Match[str], files: dict[int | None, Link]) -> Link | None:
+    number, line, column = map(int, place.group(2, 3, 4))
+    if number not in files or not line:  # Line 0 is code that the compiler made up.
+        return None
+    origin = Span(statement, *place.span(1)).range
+    return Link(origin, files[number].path, Position(line - 1, max(column - 1, 0)))
+
+
+def _files(module: Module, folders: Sequence[Path]) -> Iterator[tuple[int | None, Link]]:
+    for statement in module.top:
+        node = statement.parsed.node if statement.text.startswith(".file") else None
+        if isinstance(node, Directive):
+            number, name = node.arguments[:2]
+            if path := _existing(name.text[1:-1].replace("\\\\", "\\"), folders):
+                origin = Span(statement, name.start + 1, name.end - 1).range
+                yield integer(number), Link(origin, path, None)
+
+
+def _existing(name: str, folders: Sequence[Path]) -> Path | None:
+    # On Windows, even looking for `\\host\share` connects to the host.
+    if name.replace("\\", "/").startswith(("//", "/??/")):
+        return None
+    candidates = [Path(name)] if Path(name).is_absolute() else [folder / name for folder in folders]
+    return next((Path(os.path.normpath(path)) for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113 (it never raises)

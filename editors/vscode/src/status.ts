@@ -81,5 +81,7 @@ function fill(item: vscode.StatusBarItem, text: string | undefined, tooltip?: st
   if (!text) return item.hide();
   item.text = text;
   item.tooltip = tooltip;
+  // A screen reader would otherwise read out the tooltip's Markdown.
+  item.accessibilityInformation = { label: `${item.name}: ${text.replace(/^\$\(\w+\) /, "")}`, role: "button" };
   item.show();
 }

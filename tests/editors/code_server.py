@@ -48,8 +48,9 @@ def words(pattern):
 
 
 class VSCode:
-    def __init__(self, page):
+    def __init__(self, page, workspace):
         self.page = page
+        self.workspace = workspace
         self.locator = page.locator
         self.source = page.locator(".editor-group-container").first
         self.sass = page.locator(".monaco-editor[data-uri^='ptx-sass:']")
@@ -57,6 +58,14 @@ class VSCode:
 
     def status(self, item):
         return self.locator(f"[id='ptx-lsp.ptx-lsp.ptx.{item}']")
+
+    def point_at_status(self):
+        self.page.mouse.move(0, 0)
+        self.status("kernel").hover()
+
+    def configure(self, settings):
+        (self.workspace / ".vscode").mkdir(exist_ok=True)
+        (self.workspace / ".vscode/settings.json").write_text(json.dumps(settings))
 
     def pick(self, typed, row):
         box = self.locator(".quick-input-widget input[type=text]")
@@ -115,8 +124,12 @@ def running(home, env, file, *, settings=(), trusted=True, size=(1400, 860), sca
         page.goto(f"http://{host}/?{urlencode({'folder': file.parent, 'payload': payload})}", timeout=SLOW_MS)
         # The item appears once the extension runs, with a server or without.
         page.locator("[id^='ptx-lsp.ptx-lsp.ptx.']").first.wait_for(timeout=SLOW_MS)
-        yield VSCode(page)
-        browser.close()
+        vscode = VSCode(page, file.parent)
+        try:
+            yield vscode
+        finally:
+            vscode.screenshot(f"{file.stem}-last")
+            browser.close()
 
 
 @contextmanager

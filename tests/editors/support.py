@@ -10,7 +10,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 SERVER = ROOT / ".venv/bin/ptx-lsp"
-PATIENCE = int(os.environ.get("PATIENCE", 60))  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("PATIENCE", 120))  # seconds; only a failing test waits this long
+POLL_SECONDS = 0.05
+EXACT_COUNT = r"(?<![~\d])\d+ registers"
 
 SAXPY = """\
 .version 8.0
@@ -33,7 +35,8 @@ SAXPY = """\
     ld.global.f32 xi, [x];
     ld.global.f32 yi, [y];
     fma.rn.f32    yi, a, xi, yi;
-    st.global.f32 [y], yi;
+    st.global.f32 [y],
+                  yi;
     ret;
 }
 """
@@ -81,27 +84,42 @@ def make_workspace(folder):
     folder.mkdir(exist_ok=True)
     (folder / "kernels.ptx").write_text(KERNELS)
     (folder / "broken.ptx").write_text(SAXPY.replace("i, %tid.x", "%tid.x, i"))
+    (folder / "template.ptx").write_text(SAXPY.replace("saxpy", "_Z5saxpyI1bEvfPfS1_"))  # saxpy<b>
     (folder / "work.cu").write_text(CUDA, "utf-8")
     return folder
 
 
-def environment(home, server_on_path=True):
-    """Keeps an editor away from the user's own configuration."""
+def environment(home, installed=True):
+    """Keeps an editor away from the user's own configuration; unless `installed`, from ptx-lsp and CUDA."""
     folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
-    path = [folder for folder in os.get_exec_path() if not Path(folder, SERVER.name).exists()]
-    if server_on_path:
-        path.insert(0, str(SERVER.parent))
-    return os.environ | folders | {"HOME": str(home), "PATH": os.pathsep.join(path), "LC_ALL": "C.UTF-8"}
+    env = os.environ | folders | {"HOME": str(home), "LC_ALL": "C.UTF-8"}
+    if installed:
+        return env | {"PATH": os.pathsep.join([str(SERVER.parent), *os.get_exec_path()])}
+
+    def stays(folder):
+        return Path(folder, "sh").exists() or not any(Path(folder, n).exists() for n in ("ptx-lsp", "ptxas"))
+
+    env["PATH"] = os.pathsep.join(filter(stays, os.get_exec_path()))
+    return {name: value for name, value in env.items() if name not in ("CUDA_HOME", "CUDA_PATH")}
 
 
-def wait_for(read, holds=bool):
-    """Polls `read` until its value passes `holds`, a predicate or a regular expression, and returns it."""
+def wait_for(read, holds=bool, *, after=None):
+    """Polls `read` until its value passes `holds`, a predicate or a regular expression, and returns it.
+
+    `after` is what makes the editor ask the server. An early answer may be short of what ptxas adds, so
+    it is repeated, at ever longer intervals, since each repeat may cancel a slow request.
+    """
     passes = (lambda text: re.search(holds, text)) if isinstance(holds, str) else holds
-    deadline = time.monotonic() + PATIENCE
-    while not passes(value := read()):
-        assert time.monotonic() < deadline, f"waited for {holds}, and last saw:\n{value}"
-        time.sleep(0.05)
-    return value
+    start, repeat_at = time.monotonic(), 0
+    while True:
+        waited = time.monotonic() - start
+        if after and waited >= repeat_at:
+            after()
+            repeat_at = 1.5 * waited + 1
+        if passes(value := read()):
+            return value
+        assert waited < PATIENCE, f"waited for {holds}, and last saw:\n{value}"
+        time.sleep(POLL_SECONDS)
 
 
 def snippet(first_line):

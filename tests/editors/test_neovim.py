@@ -7,7 +7,17 @@ from unittest import mock
 import pynvim
 import pytest
 
-from tests.editors.support import CUDA, PEAK_OF_HOARD, ROOT, environment, line_of, snippet, tool, wait_for
+from tests.editors.support import (
+    CUDA,
+    EXACT_COUNT,
+    PEAK_OF_HOARD,
+    ROOT,
+    environment,
+    line_of,
+    snippet,
+    tool,
+    wait_for,
+)
 
 
 class Neovim:
@@ -66,7 +76,7 @@ def neovim(request, tmp_path, workspace):
 def kernels(neovim):
     neovim.command("edit kernels.ptx")
     neovim.go_to(line_of("fma.rn"))
-    wait_for(lambda: neovim.lua("return require('ptx').status()"), r"(?<![~\d])\d+ registers")
+    wait_for(lambda: neovim.lua("return require('ptx').status()"), EXACT_COUNT)
     return neovim
 
 
@@ -82,20 +92,31 @@ def test_counts_show_without_asking(kernels):
     kernels.shows(r"kernels\.ptx .* \d+ registers.*\d+%.*\d+ live")  # the status line
     kernels.shows(r"(?m)\d+ registers.*\s*\.visible \.entry saxpy|entry saxpy.*\d+ registers")  # the lens
     kernels.shows(r"(?m)^[▏▎▍▌▋▊▉█] +fma\.rn")
+    kernels.shows(r"fma\.rn.*; *3 live")  # the inlay hint
     kernels.command("PtxPressure")
     kernels.shows(r"(?m)^ +fma\.rn")
+    kernels.go_to(1)
+    kernels.shows(r"kernels\.ptx .* saxpy: \d+ registers")
 
 
 def test_hover_and_completion(kernels):
-    def hover():
-        kernels.session.input("hl")
-        kernels.lua("vim.lsp.buf.hover() vim.wait(300)")
-        return kernels.screen()
-
-    wait_for(hover, "FFMA")
+    wait_for(kernels.screen, "FFMA", after=lambda: kernels.session.input("<Esc>^hlK"))
     kernels.session.input("omov.u32 i, %lanei<C-x><C-o>")
     wait_for(lambda: kernels.session.current.line, "%laneid")
     kernels.session.input("<Esc>")
+
+
+def test_go_to_definition_and_rename(kernels):
+    kernels.session.input("fx<Cmd>lua vim.lsp.buf.definition()<CR>")
+    wait_for(kernels.line, lambda line: line == line_of(".reg .f32 a"))
+    kernels.lua("vim.lsp.buf.rename('loaded')")
+    kernels.shows(r"(?s)\.reg \.f32 a, loaded, yi;.*ld\.global\.f32 loaded, .*yi, a, loaded, yi;")
+
+
+def test_semantic_tokens_keep_special_registers_apart(kernels):
+    kernels.session.input(f"{line_of('%tid.x')}Gf%l")
+    groups = "vim.tbl_map(function(t) return t.opts.hl_group_link end, vim.inspect_pos().semantic_tokens)"
+    wait_for(lambda: kernels.lua(f"vim.cmd.redraw() return table.concat({groups}, ' ')"), r"\bSpecial\b")
 
 
 def test_the_sass_split_follows_the_cursor_and_edits(kernels):
@@ -108,6 +129,10 @@ def test_the_sass_split_follows_the_cursor_and_edits(kernels):
     wait_for(lambda: kernels.linked_lines("kernels.ptx"), r"st\.global")
 
     kernels.session.input("<C-w>h")
+    kernels.go_to(line_of("fma.rn"))
+    wait_for(lambda: kernels.linked_lines("SASS"), r"MUFU\.RCP")
+    kernels.go_to(line_of("st.global") + 1)  # the second line of that statement
+    wait_for(lambda: kernels.linked_lines("SASS"), "STG")
     kernels.go_to(PEAK_OF_HOARD)
     kernels.shows("STL")
     kernels.session.input("<C-w>lq")
@@ -119,7 +144,7 @@ def test_jump_to_peak_and_choose_an_architecture(kernels):
     kernels.command("PtxPeak")
     wait_for(kernels.line, lambda line: line == PEAK_OF_HOARD)
 
-    assert "sm_90" in kernels.session.funcs.getcompletion("PtxArch sm_9", "cmdline")
+    wait_for(lambda: " ".join(kernels.session.funcs.getcompletion("PtxArch sm_9", "cmdline")), "^sm_90 ?")
     kernels.command("PtxArch sm_90 ")
     kernels.go_to(1)
     kernels.shows("registers.*sm_90")
@@ -129,6 +154,7 @@ def test_inline_ptx_is_checked_unless_turned_off(neovim):
     neovim.command("edit work.cu")
     (error,) = wait_for(neovim.errors)
     assert CUDA.splitlines()[error["lnum"]].encode()[error["col"] : error["end_col"]] == b"%%laneid"
+    assert neovim.lua("return vim.bo.formatexpr") == ""
 
     neovim.lua("vim.lsp.config('ptx_ls', { settings = { ptx = { cuda = { enabled = false } } } })")
     neovim.command("edit other.cu")

@@ -1,12 +1,11 @@
 """The Helix and Emacs configurations, exactly as docs/editors.md gives them."""
 
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.editors.support import PATIENCE, TOOLS, environment, line_of, snippet, tool, wait_for
+from tests.editors.support import PATIENCE, environment, line_of, snippet, tool, wait_for
 
 
 @pytest.fixture
@@ -26,22 +25,18 @@ def test_helix(tmux, tmp_path, workspace):
     for name in "languages.toml", "config.toml":
         (config / name).write_text(snippet(f"# ~/.config/helix/{name}"))
 
-    def screen_after(*keys):
-        tmux("send-keys", *keys)
-        time.sleep(0.5)
-        return tmux("capture-pane", "-p")
+    def shows(pattern, *keys):
+        press = (lambda: tmux("send-keys", *keys)) if keys else None
+        wait_for(lambda: tmux("capture-pane", "-p"), pattern, after=press)
 
     tmux("new", "-d", "-x", "160", "-y", "50", "-c", workspace, tool("helix-25.07.1", "hx"), "broken.ptx")
-    wait_for(screen_after, r"%tid\.x.*read-only")
-    screen_after(":open kernels.ptx", "Enter")
-    wait_for(screen_after, "entry hoard")
+    shows(r"%tid\.x.*read-only")
+    shows("entry hoard", ":open kernels.ptx", "Enter")
     # Helix asks for hints again only after an edit or a scroll.
-    wait_for(lambda: screen_after(">", "<"), r";.*\d+ live")
-    screen_after(f"{line_of('fma.rn')}Ggs", "Space", "k")
-    wait_for(screen_after, r"live in the PTX")
+    shows(r";.*\d+ live", ">", "<")
+    shows("FFMA", f"{line_of('fma.rn')}Ggs", "Space", "k")
 
 
-@pytest.mark.skipif(not (TOOLS / "emacs-30.2").exists(), reason="needs scripts/test-editors --emacs")
 def test_emacs(tmp_path, workspace):
     (tmp_path / "init.el").write_text(snippet(";; init.el"))
     driver = Path(__file__).with_name("drive_emacs.el")

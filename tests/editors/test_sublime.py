@@ -85,16 +85,16 @@ def test_the_package_holds_all_that_it_names(package):
         assert f"class {command.title().replace('_', '')}Command(" in source
     syntaxes = "".join(path.read_text() for path in package.glob("*.sublime-syntax"))
     assert set(re.findall(r"(?m)^scope: (.*)", syntaxes)) == {"source.ptx", "source.nvsass"}
+    assert len(list(package.glob("icons/heat?.png"))) == 8
     assert (package / ".python-version").read_text().strip() == "3.8"
 
 
 def test_its_settings_are_those_of_the_vs_code_extension(package):
     manifest = read_json(ROOT / "editors/vscode/package.json")
-    defaults = {
-        key: each["default"] for key, each in manifest["contributes"]["configuration"]["properties"].items()
-    }
-    del defaults["ptx.server.path"], defaults["ptx.heatStrip"]
-    assert read_json(package / "LSP-ptx.sublime-settings")["settings"] == defaults
+    settings = read_json(package / "LSP-ptx.sublime-settings")["settings"]
+    assert {*settings, "ptx.server.path"} == {*manifest["contributes"]["configuration"]["properties"]}
+    # A default that the server reads would override ptx-lsp.toml.
+    assert [key for key, value in settings.items() if value] == ["ptx.heatStrip"]
 
 
 async def test_the_server_under_its_settings_and_capabilities(package, tmp_path, workspace):
@@ -129,7 +129,7 @@ async def test_the_server_under_its_settings_and_capabilities(package, tmp_path,
     await client.start_io(*config["command"], env=environment(tmp_path))
     try:
         async with asyncio.timeout(PATIENCE):
-            await ask("initialize", capabilities=capabilities, initializationOptions=settings["ptx"])
+            await ask("initialize", capabilities=capabilities)
             tell("initialized")
             tell("workspace/didChangeConfiguration", settings=settings)
             tell(
@@ -143,6 +143,8 @@ async def test_the_server_under_its_settings_and_capabilities(package, tmp_path,
             assert re.match(r"\d+ registers.*\d+ live", (await ask("ptx/status", **cursor)).text)
             assert "FFMA" in (await ask("textDocument/hover", **cursor)).contents.value
             assert "registers" in (await ask("textDocument/codeLens", textDocument=document))[0].command.title
+            (pressure,) = (await ask("ptx/pressure", **cursor)).functions
+            assert all((package / f"icons/heat{heat}.png").exists() for *_, heat in pressure.ptx)
 
             arguments = [document["uri"], line_of("entry hoard")]
             await ask("workspace/executeCommand", command="ptx.goToPeak", arguments=arguments)

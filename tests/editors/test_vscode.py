@@ -6,9 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editors.code_server import running, words
-from tests.editors.support import PEAK_OF_HOARD, environment, line_of, make_workspace, wait_for
-
-EXACT_COUNT = r"(?<![~\d])\d+ registers"
+from tests.editors.support import EXACT_COUNT, PEAK_OF_HOARD, environment, line_of, make_workspace, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -50,19 +48,28 @@ def test_counts_show_without_asking(vscode):
 
 
 def test_hover_shows_sass(vscode):
-    def hover():
+    def ask():
         for key in "Escape", "End", "Home", "Control+k", "Control+i":
             vscode.page.keyboard.press(key)
-        shown = vscode.locator(".monaco-hover:not(.hidden)", has_text="fma")
-        return shown.first.inner_text()
 
-    wait_for(hover, "FFMA")
+    hover = vscode.locator(".monaco-hover:not(.hidden)")
+    wait_for(lambda: "".join(hover.all_inner_texts()), "FFMA", after=ask)
 
 
 def test_completion(vscode):
     vscode.page.keyboard.insert_text("mov.u32 i, %lane")
     vscode.page.keyboard.press("Control+Space")
     expect(vscode.locator(".suggest-widget .monaco-list-row", has_text="%laneid")).to_be_visible()
+
+
+def test_rename(vscode):
+    for key in "End", "ArrowLeft", "ArrowLeft", "F2":
+        vscode.page.keyboard.press(key)
+    box = vscode.locator(".rename-box input")
+    expect(box).to_have_value("yi")
+    box.fill("total")
+    box.press("Enter")
+    expect(vscode.locator(".view-line", has_text=words(r"\.reg \.f32 a,"))).to_contain_text("total")
 
 
 def test_go_to_peak(vscode):
@@ -113,6 +120,18 @@ def test_the_chart_follows_the_theme(vscode):
     expect(label).not_to_have_css("fill", in_the_dark)
 
 
+def test_a_name_from_the_file_stays_text(vscode):
+    vscode.open("template.ptx")
+    vscode.status("kernel").click()
+    expect(vscode.chart.locator("#title")).to_contain_text("saxpy<b>: ")
+    expect(vscode.chart.locator("meta[http-equiv]")).to_have_attribute(
+        "content", re.compile(r"^default-src 'none';.* script-src 'nonce-[\w-]+'$")
+    )
+    expect(vscode.status("kernel")).to_contain_text(words(f"saxpy<b>: {EXACT_COUNT}"))
+    tooltip = vscode.locator(".workbench-hover")
+    wait_for(lambda: "".join(tooltip.all_inner_texts()), "saxpy<b> on sm_80", after=vscode.point_at_status)
+
+
 def test_the_architecture_picker(vscode):
     expect(vscode.status("architecture")).to_have_text("sm_80")
     vscode.status("architecture").click()
@@ -124,7 +143,19 @@ def test_the_architecture_picker(vscode):
     expect(vscode.locator(".codelens-decoration").first).to_contain_text("sm_86")
 
 
-def test_inline_ptx_is_checked(vscode):
+def test_a_setting_overrides_the_project_file_and_a_default_does_not(vscode):
+    lenses = vscode.locator(".codelens-decoration", has_text="registers")
+    vscode.go_to(line_of("entry saxpy"))
+    expect(lenses.first).to_be_attached()
+    (vscode.workspace / "ptx-lsp.toml").write_text("code-lens = false\n")
+    expect(lenses).to_have_count(0)
+    vscode.configure({"ptx.codeLens": True})
+    expect(lenses.first).to_be_attached()
+
+
+def test_inline_ptx_is_checked_until_turned_off(vscode):
     vscode.open("work.cu")
-    expect(vscode.locator(".squiggly-error")).to_have_count(1)
     expect(vscode.status("kernel")).to_be_hidden()
+    expect(vscode.locator(".squiggly-error")).to_have_count(1)
+    vscode.configure({"ptx.cuda.enabled": False})
+    expect(vscode.locator(".squiggly-error")).to_have_count(0)

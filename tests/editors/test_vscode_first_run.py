@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.editors.code_server import SLOW_MS, running, words
-from tests.editors.support import environment
+from tests.editors.support import EXACT_COUNT, environment
 
 
 def test_it_installs_its_wheel_and_runs_a_workspace_program_only_once_trusted(tmp_path, workspace):
@@ -17,15 +17,17 @@ def test_it_installs_its_wheel_and_runs_a_workspace_program_only_once_trusted(tm
     (workspace / ".vscode").mkdir()
     (workspace / ".vscode/settings.json").write_text(json.dumps({"ptx.server.path": str(program)}))
     # pip may need the user's configuration to reach a package index.
-    env = environment(tmp_path, server_on_path=False)
+    env = environment(tmp_path, installed=False)
     env.setdefault("PIP_CONFIG_FILE", str(Path.home() / ".config/pip/pip.conf"))
 
     with running(tmp_path, env, workspace / "broken.ptx", trusted=False) as vscode:
         # The offer fades after a while, and a click here makes it again.
         vscode.status("problem").click()
-        vscode.locator(".notification-toast").get_by_role("button", name="Install Without ptxas").click()
+        vscode.locator(".notification-toast").get_by_role("button", name="Install", exact=True).click()
         expect(vscode.locator(".squiggly-error")).to_have_count(1, timeout=SLOW_MS)
-        expect(vscode.locator(".codelens-decoration")).to_contain_text(words(r"\d+ registers"))
+        vscode.open("kernels.ptx")
+        expect(vscode.status("kernel")).to_contain_text(words(EXACT_COUNT))
+        assert list(tmp_path.glob("data/User/globalStorage/*/server/**/ptxas"))
         assert not program.with_suffix(".ran").exists()
 
         vscode.run("Workspaces: Manage Workspace Trust")

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import count, pairwise
 
 from ptx_lsp.flow.body import Body
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Label, Routine, Symbol
 from ptx_lsp.syntax.constants import integer
 from ptx_lsp.syntax.nodes import Signature, Targets
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
 
 @dataclass(slots=True)
@@ -91,8 +91,8 @@ def _listed(body: Body, label: Label) -> Iterator[Symbol | None]:
     statement = label.declared.fragment
     scope = body.function.scope_at(statement.start)
     for target in label.node.targets:
-        count = min(integer(target.extent) or 0, len(body.index))
-        names = [f"{target.name.text}{n}" for n in range(count)] if target.extent else [target.name.text]
+        extent = min(integer(target.extent) or 0, len(body.index))
+        names = [f"{target.name.text}{n}" for n in range(extent)] if target.extent else [target.name.text]
         yield from (scope.lookup(name, statement) for name in names)
 
 
@@ -110,3 +110,12 @@ def _reverse_postorder(blocks: list[Block]) -> Work[list[int]]:
             seen.add(successor)
             stack.append((successor, sorted(blocks[successor].successors)))
     return finished[::-1]
+
+
+def ranks(body: Body) -> Work[dict[int, int]]:
+    """Each reachable block's place in reverse postorder, which only a loop goes against."""
+    order, found = (yield from body.need(control_flow)).order, dict[int, int]()
+    for batch in batches(order, 2048):
+        found.update(zip(batch, count(len(found)), strict=False))
+        yield
+    return found

@@ -243,7 +243,7 @@ def test_two_accesses_that_exclude_each_other_or_use_a_new_pointer():
 def test_a_compilers_array_that_lands_well_is_only_a_note():
     text = """
         .entry k(.param .u64 k_param_0) {
-        .reg .b32 %r<2>;
+        .reg .b32\t%r<2>;
         .shared .align 4 .b8 tile[64];
         st.shared.u64 [tile], 0;
         //            ^^^^^^ misaligned-access

@@ -13,7 +13,7 @@ def test_reversal_with_only_a_warp_barrier_and_a_fence():
         membar.cta;
         mad.lo.s32 %r11, %r8, -4, %r9;
         ld.shared.u32 %r12, [%r11+508];
-        //                  ^^^^^^^^^^ shared-race: thread 31 reads what thread 96
+        //                  ^^^^^^^^^^ shared-race: thread 127 reads what thread 0
     """)
 
 

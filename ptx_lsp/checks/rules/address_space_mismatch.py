@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from ptx_lsp.checks.addresses import base_name, is_bare, origin_of
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Severity
+from ptx_lsp.flow.addresses.choices import pointers
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.values import Access, Pointer, Value, arrivals, memory_accesses
-from ptx_lsp.flow.values.choices import pointers
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
 
@@ -35,20 +35,27 @@ def address_space_mismatch(body: Body) -> Iterator[Finding | None]:
     """
     reach = yield from body.need(arrivals)
     for index, instruction in body.having("cvta"):
-        finding = _bad_conversion(body, instruction, reach.values.at(index, 1))
+        operand = reach.values.at(index, 1)
+        sources = yield from pointers(body, index, operand)
+        found = (_bad_conversion(body, instruction, each, each is operand) for each in sources)
+        finding = next(filter(None, found), None)
         yield finding if finding and (yield from reach.running(index)).mask else None
     for access in (yield from body.need(memory_accesses)):
-        found = (_bad_access(body, access, address) for address in (yield from pointers(body, access)))
+        found = (
+            _bad_access(body, access, address)
+            for address in (yield from pointers(body, access.index, access.address))
+        )
         finding = next(filter(None, found), None)
         yield finding if finding and (yield from reach.running(access.index)).mask else None
 
 
-def _bad_conversion(body: Body, cvta: Instruction, address: Value) -> Finding | None:
+def _bad_conversion(body: Body, cvta: Instruction, address: Value, always: bool) -> Finding | None:
     needed = Pointer(cvta.slots["space"].partition("::")[0], ".to" in cvta.modifiers, None)
     if not address.pointer or _fits(body, address.pointer, needed):
         return None
     mismatch = _mismatch(cvta.operands[1], address.pointer, cvta.mnemonic, needed)
-    return Finding(cvta.operands[1].span, f"{mismatch}: the result points nowhere", origin_of(body, address))
+    message = f"{'' if always else 'on one path '}{mismatch}: the result points nowhere"
+    return Finding(cvta.operands[1].span, message, origin_of(body, address))
 
 
 def _bad_access(body: Body, access: Access, address: Value) -> Finding | None:

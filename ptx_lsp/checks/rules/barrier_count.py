@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.values import WARP, values
+from ptx_lsp.flow.roles import position_of
+from ptx_lsp.flow.values import WARP, arrivals
 
 
 @rule("barrier-count", Severity.WARNING)
@@ -23,14 +24,14 @@ def barrier_count(body: Body) -> Iterator[Finding | None]:
     """
     function = body.function
     for index, barrier in body.having("bar", "barrier"):
-        names = [parameter and parameter.name for parameter in barrier.plan.match.parameters]
-        if "threads" in names:
-            known, operand = (yield from body.need(values)), barrier.operands[names.index("threads")]
-            count, size = known.operand(index, operand).constant, known.launch.size
-            if count is not None and count > size + -size % WARP:
+        if (position := position_of(barrier, "threads")) is not None:
+            reach = yield from body.need(arrivals)
+            launch, number = reach.values.launch, reach.values.at(index, position).number
+            if number.low > launch.size + -launch.size % WARP and (yield from reach.running(index)).mask:
+                count = number.low if number.constant else f"at least {number.low}"
                 directive = function.tuning_span(".reqntid") or function.tuning_span(".maxntid")
-                most = size if known.launch.exact else f"at most {size}"
+                most = launch.size if launch.exact else f"at most {launch.size}"
                 message = f"this barrier counts {count} threads, but the CTA has {most}: it hangs or faults"
                 related = (Related(directive, "the size of the CTA"),) if directive else ()
-                yield Finding(operand.span, message, related)
+                yield Finding(barrier.operands[position].span, message, related)
         yield None

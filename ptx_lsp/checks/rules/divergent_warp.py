@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.convergence import splits
+from ptx_lsp.flow.hazards.convergence import partial_warpgroups, splits
 
 
 @rule("divergent-warp", Severity.WARNING)
@@ -12,7 +12,8 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
 
     `bar.sync` and the `.aligned` instructions must be run by every lane of a warp, and `shfl.sync` and
     its like by every lane in their member mask. Move the instruction out of the branch, or narrow the
-    mask. A branch that takes whole warps is fine, and so are lanes that leave the kernel early.
+    mask. A branch that takes whole warps is fine, and so are lanes that leave the kernel early,
+    except before a matrix instruction. A `wgmma` needs all four warps of its warpgroup.
     Where it depends on an argument whether a warp splits, loops and a compiler's output draw no warning.
 
     Wrong:
@@ -47,3 +48,9 @@ def divergent_warp(body: Body) -> Iterator[Finding | None]:
         )
         place = branch.guard.span if branch.guard else branch.span
         yield Finding(instruction.mnemonic_span, message, (Related(place, "the warp splits here"),))
+    for at, inside, outside in (yield from partial_warpgroups(body)):
+        message = (
+            f"`wgmma` needs all four warps of a warpgroup, but thread {inside} runs it "
+            f"without thread {outside}: it may hang or give wrong values"
+        )
+        yield Finding(body.instructions[at].mnemonic_span, message, cause=(body.function.name, outside))

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from ptx_lsp.checks.addresses import base_name, origin_of
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.flow.addresses.choices import pointers
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.values import Access, Value, arrivals, memory_accesses
-from ptx_lsp.flow.values.choices import pointers
 
 
 @rule("local-atomic", Severity.WARNING)
@@ -30,7 +30,10 @@ def local_atomic(body: Body) -> Iterator[Finding | None]:
         return
     for access in (yield from body.need(memory_accesses)):
         if access.instruction.opcode in ("atom", "red") and not access.parameter.space:
-            found = (_on_local(body, access, address) for address in (yield from pointers(body, access)))
+            found = (
+                _on_local(body, access, address)
+                for address in (yield from pointers(body, access.index, access.address))
+            )
             finding = next(filter(None, found), None)
             if finding and (yield from (yield from body.need(arrivals)).running(access.index)).mask:
                 yield finding

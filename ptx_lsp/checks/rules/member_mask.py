@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.convergence import member_mask, omissions
+from ptx_lsp.flow.hazards.masks import omissions
 from ptx_lsp.flow.reaching import definitions
+from ptx_lsp.flow.roles import operand_named
 from ptx_lsp.flow.values import WARP
 
 
@@ -28,12 +29,13 @@ def member_mask_omits_lane(body: Body) -> Iterator[Finding | None]:
     """
     for index, thread, members in (yield from body.need(omissions)):
         instruction, defined = body.instructions[index], (yield from body.need(definitions))
-        if (operand := member_mask(instruction)) is None:
+        if (operand := operand_named(instruction, "membermask")) is None:
             continue
         writer = next((w for r in operand.registers for w in defined.writes_reaching(index, r)), None)
         related = () if writer is None else (Related(body.instructions[writer].span, "the mask is set here"),)
+        shown = "of its ballot can omit" if members is None else f"{members:#010x} omits"
         message = (
-            f"lane {thread % WARP} runs this `{instruction.name}`, but the mask {members:#010x} omits it: "
+            f"lane {thread % WARP} runs this `{instruction.name}`, but the mask {shown} it: "
             "the result is undefined, and the warp may hang"
         )
         yield Finding(operand.span, message, related, cause=(body.function.name, members))

@@ -3,35 +3,29 @@ from collections.abc import Iterator
 from ptx_lsp.checks.addresses import counted_bytes, declaration_of, described
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
+from ptx_lsp.flow.addresses.choices import by_path
+from ptx_lsp.flow.addresses.conflicts import Demands
+from ptx_lsp.flow.addresses.placement import inspected, is_well_placed
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.cfg import control_flow
-from ptx_lsp.flow.dominators import dominators, post_dominators
 from ptx_lsp.flow.values import (
     WARP,
     Access,
     Doubt,
     Linear,
     Spread,
-    Value,
     arrivals,
     each_thread,
     iterations,
     memory_accesses,
     values,
 )
-from ptx_lsp.flow.values.choices import by_path
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.source.spans import Span
-from ptx_lsp.work import Work, batches
+from ptx_lsp.work import Work
 
-_DYNAMIC_SHARED_ALIGNMENT = 16
-"""ptxas rounds the static shared memory up to this, whatever the `.extern` array declares."""
-_REMEMBERED = 4
-"""How many earlier accesses through one pointer are compared with a new one."""
-
-Earlier = dict[tuple[int, frozenset[tuple[Value, int]]], list[tuple[Access, int]]]
-"""For a modulus and the unknown part of an address: accesses, with the remainder of their known part."""
+_WIDEST_MATRIX_ACCESS = 16
+"""The manual asks 32 bytes for `wmma`, but ptxas makes no wider access of it, and code relies on that."""
 
 
 @rule("misaligned-access", Severity.WARNING)
@@ -52,15 +46,17 @@ def misaligned_access(body: Body) -> Iterator[Finding | None]:
         .shared .align 16 .b8 tile[256];
         ld.shared.v4.b32 {%r8, %r9, %r10, %r11}, [tile+16];
     """
-    earlier: Earlier = {}
+    earlier = Demands(body)
     for access in (yield from body.need(memory_accesses)):
         alignment, number = access.parameter.alignment or 1, access.address.number
+        if access.instruction.opcode == "wmma":
+            alignment = min(alignment, _WIDEST_MATRIX_ACCESS)
         if alignment & (alignment - 1) == 0 and (number.modulus < alignment or number.ones % alignment):
             yield (yield from _fault(body, access, alignment, earlier))
         yield None
 
 
-def _fault(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work[Finding | None]:
+def _fault(body: Body, access: Access, alignment: int, earlier: Demands) -> Work[Finding | None]:
     form = access.form.modulo(alignment)
     if form == Linear({}, 0) or not (yield from (yield from body.need(arrivals)).accessing(access)).mask:
         return None
@@ -70,7 +66,7 @@ def _fault(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work
         or (yield from _on_some_path(body, access, alignment))
         or (yield from _in_some_iteration(body, access, form, alignment))
         or (yield from _not_guaranteed(body, access, form, alignment))
-        or (yield from _in_conflict(body, access, alignment, earlier))
+        or (yield from _in_conflict(access, alignment, earlier))
     )
 
 
@@ -120,6 +116,8 @@ def _on_some_path(body: Body, access: Access, alignment: int) -> Work[Finding | 
         if form.offset and not form.terms:
             problem = f"is {counted_bytes(form.offset)} past {_boundary(alignment)} on one path"
             return _finding(access, problem, declaration_of(each.variable))
+        if finding := (yield from _not_guaranteed(body, each, form, alignment)):
+            return finding
     return None
 
 
@@ -144,10 +142,10 @@ def _in_some_iteration(body: Body, access: Access, form: Linear, alignment: int)
 
 def _not_guaranteed(body: Body, access: Access, form: Linear, alignment: int) -> Work[Finding | None]:
     variable = access.variable
-    if not variable or list(form.terms) != [access.base] or variable in (yield from body.need(_inspected)):
+    if not variable or list(form.terms) != [access.base] or variable in (yield from body.need(inspected)):
         return None
-    is_well_placed = form.offset == 0 and (yield from _is_well_placed(body, variable, alignment))
-    if is_well_placed and variable.size is None:
+    lands_well = form.offset == 0 and (yield from is_well_placed(body, variable, alignment))
+    if lands_well and variable.size is None:
         return None
     message = (
         f"this {described(access)} needs {_boundary(alignment)}, but `{variable.name}` is only "
@@ -155,41 +153,10 @@ def _not_guaranteed(body: Body, access: Access, form: Linear, alignment: int) ->
     )
     fixes = _raising(variable, alignment) if form.offset == 0 else ()
     # CUDA code casts its arrays like this all the time, and works for as long as their sizes stay round.
-    severity = Severity.INFORMATION if is_well_placed and is_generated(body.function) else None
+    severity = Severity.INFORMATION if lands_well and is_generated(body.function) else None
     return Finding(
         access.operand.span, message, declaration_of(variable), fixes, severity, (variable, alignment)
     )
-
-
-def _is_well_placed(body: Body, variable: Variable, alignment: int) -> Work[bool]:
-    """Whether the other shared variables leave it aligned, in whatever order ptxas puts them."""
-    if variable.space != ".shared":
-        return False
-    if variable.size is None and alignment <= _DYNAMIC_SHARED_ALIGNMENT:
-        return True
-    others = (yield from body.need(_shared_variables)) - {variable}
-    return all((other.size or 0) % alignment == 0 for other in others)
-
-
-def _shared_variables(body: Body) -> Work[set[Variable]]:
-    found: set[Variable] = set()
-    for batch in batches(body.instructions):
-        found.update(
-            s for each in batch for s in each.symbols if type(s) is Variable and s.space == ".shared"
-        )
-        yield
-    return found
-
-
-def _inspected(body: Body) -> Work[set[object]]:
-    """The variables whose low address bits the code looks at, as it does to choose an aligned path."""
-    known, found = (yield from body.need(values)), set[object]()
-    for index, instruction in body.having("and", "rem"):
-        for register in instruction.registers_read:
-            form = yield from known.linear(known.read(index, register))
-            found.update(term.detail for term in form.terms if term.op == "variable")
-        yield
-    return found
 
 
 def _raising(variable: Variable, alignment: int) -> tuple[Fix, ...]:
@@ -205,40 +172,18 @@ def _raising(variable: Variable, alignment: int) -> tuple[Fix, ...]:
     return (Fix(f"Align `{variable.name}` to {alignment} bytes", (edit,)),)
 
 
-def _in_conflict(body: Body, access: Access, alignment: int, earlier: Earlier) -> Work[Finding | None]:
-    form, entries = access.form, []
-    while (form := form.modulo(alignment)).terms:
-        others = earlier.setdefault((alignment, frozenset(form.terms.items())), [])
-        for other, remainder in others:
-            if remainder != form.offset and (yield from _run_together(body, other, access)):
-                apart = abs(access.form.offset - other.form.offset)
-                reason = (
-                    f"they are {counted_bytes(apart)} apart" if access.form.terms == other.form.terms else ""
-                )
-                problem = (
-                    f"and the {described(other)} at line {LINE} cannot both be on {_boundary(alignment)}"
-                    f"{reason and f' ({reason})'}: one of them faults"
-                )
-                related = (Related(other.operand.span, "the other access through this pointer"),)
-                return Finding(access.operand.span, f"this {described(access)} {problem}", related)
-        entries.append((others, form.offset))
-        alignment //= 2
-    for others, remainder in entries:
-        others.append((access, remainder))
-        del others[1:-_REMEMBERED]
-    return None
-
-
-def _run_together(body: Body, first: Access, second: Access) -> Work[bool]:
-    """Whether a thread that runs one of them runs the other too, with the same pointer."""
-    graph, known = (yield from body.need(control_flow)), (yield from body.need(values))
-    a, b = graph.block_of(first.index), graph.block_of(second.index)
-    guard_a, guard_b = known.guard(first.index), known.guard(second.index)
-    if (yield from body.need(dominators)).dominates(a, b) and guard_a in (None, guard_b):
-        return True
-    around = (yield from body.need(iterations)).loops.innermost
-    follows = (yield from body.need(post_dominators)).dominates(b, a)
-    return follows and around.get(a) is around.get(b) and guard_b in (None, guard_a)
+def _in_conflict(access: Access, alignment: int, earlier: Demands) -> Work[Finding | None]:
+    if not (conflict := (yield from earlier.add(access, alignment))):
+        return None
+    other, alignment = conflict
+    apart = counted_bytes(abs(access.form.offset - other.form.offset))
+    reason = f" (they are {apart} apart)" if access.form.terms == other.form.terms else ""
+    message = (
+        f"this {described(access)} and the {described(other)} at line {LINE} cannot both be on "
+        f"{_boundary(alignment)}{reason}: one of them faults"
+    )
+    related = (Related(other.operand.span, "the other access through this pointer"),)
+    return Finding(access.operand.span, message, related)
 
 
 def _boundary(alignment: int) -> str:

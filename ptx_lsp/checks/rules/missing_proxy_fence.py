@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.copies import copy_hazards
+from ptx_lsp.flow.hazards.proxies import unfenced_reads
 
 
 @rule("missing-proxy-fence", Severity.WARNING)
@@ -24,7 +24,7 @@ def missing_proxy_fence(body: Body) -> Iterator[Finding | None]:
         fence.proxy.async.shared::cta;
         cp.async.bulk.global.shared::cta.bulk_group [%rd0], [stage], 16;
     """
-    for at, store in (yield from body.need(copy_hazards)).unfenced.items():
+    for at, store in (yield from unfenced_reads(body)).items():
         reader = body.instructions[at]
         message = (
             f"`{reader.name}` may read the bytes from before the store at line {LINE}: "

@@ -4,8 +4,10 @@ from typing import NamedTuple
 from ptx_lsp.checks.addresses import counted_bytes, declaration_of, described
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Severity
+from ptx_lsp.flow.addresses.choices import by_path
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.loops import Loop
+from ptx_lsp.flow.roles import position_of
 from ptx_lsp.flow.values import (
     WARP,
     Access,
@@ -16,7 +18,6 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
-from ptx_lsp.flow.values.choices import by_path
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
@@ -79,13 +80,12 @@ def _check(body: Body, access: Access, *, on_one_path: bool) -> Work[Finding | N
 def _size(body: Body, access: Access) -> Work[int | None]:
     """The bytes that are surely touched."""
     instruction = access.instruction
-    names = [each and each.name for each in instruction.plan.match.parameters]
-    if instruction.opcode == "cp" and access.parameter.name == "src" and {"src_size", "left"} & {*names}:
+    is_source = instruction.opcode == "cp" and access.parameter.name == "src"
+    if is_source and any(position_of(instruction, name) for name in ("src_size", "left")):
         return None
-    if access.parameter.size or "size" not in names:
+    if access.parameter.size or (position := position_of(instruction, "size")) is None:
         return access.parameter.size or 1
-    size = instruction.operands[names.index("size")]
-    return (yield from body.need(values)).operand(access.index, size).constant
+    return (yield from body.need(values)).at(access.index, position).constant
 
 
 def _extremes(form: Linear) -> tuple[int, int]:

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.exchanges import exchanges
+from ptx_lsp.flow.hazards.races import races
+from ptx_lsp.flow.hazards.traffic import operand_at
 from ptx_lsp.flow.values import WARP
 
 
@@ -13,8 +14,9 @@ def shared_race(body: Body) -> Iterator[Finding | None]:
 
     Warps run at their own pace, so without one the load may come first and return the old value.
     `bar.warp.sync` and fences do not wait for other warps. The rule needs `.reqntid` or `.maxntid`, and
-    addresses that are known functions of `%tid`. Anything between the two accesses that might be a
-    hand-made barrier, such as an atomic or a volatile load, keeps it silent.
+    addresses that follow from `%tid` and loop counters. What a thread has copied with `cp.async` needs the
+    barrier after its wait. A call, or a branch on an atomic or a volatile load, may be a hand-made
+    barrier, and keeps the rule silent.
 
     Wrong:
         .reqntid 64
@@ -35,11 +37,13 @@ def shared_race(body: Body) -> Iterator[Finding | None]:
     """
     if (body.function.tuning(".reqntid") or body.function.tuning(".maxntid") or 0) <= WARP:
         return
-    for exchange in (yield from exchanges(body)):
-        when = " in the iteration before" if exchange.goes_round else ""
+    for store, load, writer, reader, goes_round in (yield from races(body)):
+        verb = "copies" if body.instructions[store].opcode == "cp" else "stores"
+        when = " in the iteration before" if goes_round else ""
+        gap = "after its wait" if verb == "copies" else "in between"
         message = (
-            f"thread {exchange.reader} reads what thread {exchange.writer}, of another warp, stores at line "
-            f"{LINE}{when}, with no barrier in between: it may get the old value"
+            f"thread {reader} reads what thread {writer}, of another warp, {verb} at line {LINE}{when}, "
+            f"with no barrier {gap}: it may get the old value"
         )
-        related = (Related(exchange.store.operand.span, "the other warp stores here"),)
-        yield Finding(exchange.load.operand.span, message, related)
+        related = (Related((yield from operand_at(body, store)).span, f"the other warp {verb} here"),)
+        yield Finding((yield from operand_at(body, load)).span, message, related)

@@ -3,6 +3,8 @@ from collections.abc import Iterator
 from ptx_lsp.checks.addresses import described
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
+from ptx_lsp.flow.addresses.order import is_followed_by
+from ptx_lsp.flow.addresses.overlaps import Footprints
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.values import (
     WARP,
@@ -15,7 +17,6 @@ from ptx_lsp.flow.values import (
     memory_accesses,
     values,
 )
-from ptx_lsp.flow.values.overlaps import Footprints, is_followed_by
 from ptx_lsp.work import Work
 
 _MOST_PAIRS = 8
@@ -24,10 +25,10 @@ _MOST_PAIRS = 8
 
 @rule("stale-load", Severity.WARNING)
 def stale_load(body: Body) -> Iterator[Finding | None]:
-    """`ld.global.nc` is only for data that the kernel does not write.
+    """`ld.global.nc` and `ldu` are only for data that the kernel does not write.
 
-    It reads through a cache that stores do not update, and ptxas may move it above a store or a barrier.
-    So it can return the old value. Reading a value before overwriting it is left alone.
+    They read through a cache that stores do not update, and ptxas may move them above a store or a barrier.
+    So they can return the old value. Reading a value before overwriting it is left alone.
 
     Wrong:
         st.global.u32 [%rd0], %r0;
@@ -37,17 +38,19 @@ def stale_load(body: Body) -> Iterator[Finding | None]:
         st.global.u32 [%rd0], %r0;
         ld.global.u32 %r8, [%rd0];
     """
-    accesses = yield from body.need(memory_accesses)
-    loads = [(n, access) for n, access in enumerate(accesses) if ".nc" in access.instruction.modifiers]
+    loads: list[tuple[int, Access]] = []
     stores: dict[object, list[tuple[int, Access]]] = {}
-    for place, access in enumerate(accesses if loads else ()):
-        if access.parameter.stores and access.parameter.size and access.space in (None, ".global"):
+    for place, access in enumerate((yield from body.need(memory_accesses))):
+        if ".nc" in access.instruction.modifiers or access.instruction.opcode == "ldu":
+            loads.append((place, access))
+        elif access.parameter.stores and access.parameter.size and access.space in (None, ".global"):
             stores.setdefault(_pointer(access), []).append((place, access))
-        yield None
+        if not place % 32:
+            yield None
     footprints = Footprints((yield from body.need(values)))
     for place, load in loads:
         found = stores.get(_pointer(load), [])
-        for store_place, store in found[:_MOST_PAIRS] + found[_MOST_PAIRS:][-_MOST_PAIRS:]:
+        for store_place, store in found[:_MOST_PAIRS] + found[max(_MOST_PAIRS, len(found) - _MOST_PAIRS) :]:
             is_after = store_place < place and (yield from _reads_after(body, footprints, store, load))
             if is_after or (yield from _reads_in_next_iteration(body, store, load)):
                 yield _finding(store, load)
@@ -116,10 +119,15 @@ def _overlap(gap: int, store: Access, load: Access) -> bool:
 
 
 def _finding(store: Access, load: Access) -> Finding:
-    span = load.instruction.modifier_span(load.instruction.modifiers.index(".nc"))
+    instruction = load.instruction
+    if instruction.opcode == "ldu":
+        span = instruction.opcode_span
+        fix = Fix.replace(span, "ld")
+    else:
+        span = instruction.modifier_span(instruction.modifiers.index(".nc"))
+        fix = Fix("Remove `.nc`", (Edit(span, ""),))
     message = (
-        f"the {described(store)} at line {LINE} writes what this reads, but `.nc` is for data that stays "
-        "the same: it may return the old value"
+        f"the {described(store)} at line {LINE} writes what this reads, but `{span.text}` is for data that "
+        "stays the same: it may return the old value"
     )
-    related = (Related(store.operand.span, "the data is written here"),)
-    return Finding(span, message, related, (Fix("Remove `.nc`", (Edit(span, ""),)),))
+    return Finding(span, message, (Related(store.operand.span, "the data is written here"),), (fix,))

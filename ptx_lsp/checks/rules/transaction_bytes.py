@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.traffic import traffic
+from ptx_lsp.flow.hazards.traffic import operand_at
 from ptx_lsp.flow.hazards.transactions import imbalances
 
 
@@ -29,13 +29,12 @@ def transaction_bytes(body: Body) -> Iterator[Finding | None]:
         cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [stage], [%rd0], 64, [gate];
     """
     for expect, copy, expected, copied, expectations in (yield from body.need(imbalances)):
-        moves = yield from body.need(traffic)
         harm = (
             "a wait for it never ends" if expected > copied else "a wait for it can end too early, or never"
         )
         if expect is None:
             message = f"no `expect_tx` announces these {copied} bytes to the mbarrier: {harm}"
-            yield Finding(moves.operand(copy, "mbarrier").span, message)
+            yield Finding((yield from operand_at(body, copy, "mbarrier")).span, message)
             continue
         total = f" in {expectations} steps" if expectations > 1 else ""
         message = (
@@ -43,4 +42,4 @@ def transaction_bytes(body: Body) -> Iterator[Finding | None]:
             f"(see line {LINE}) bring {copied}: {harm}"
         )
         related = (Related(body.instructions[copy].span, "a copy that completes at this mbarrier"),)
-        yield Finding(moves.operand(expect, "size").span, message, related)
+        yield Finding((yield from operand_at(body, expect, "size")).span, message, related)

@@ -67,13 +67,25 @@ def _sources(known: Values, value: Value) -> list[Value]:
 
 def _is_masked(value: Value) -> bool:
     """As by `and.b64 d, a, 0xFFFFFFF0`, which was meant to align it."""
-    return value.op == "and" and 0xFFFF0000 <= (value.arguments[1].constant or 0) <= 0xFFFFFFFF
+    return (
+        value.op == "and"
+        and value.bits == 64
+        and 0xFFFF0000 <= (value.arguments[1].constant or 0) <= 0xFFFFFFFF
+    )
+
+
+def _is_rounded(value: Value) -> bool:
+    return value.op == "and" and value.bits == 32 and (value.arguments[1].constant or 0) >= 0xFFFF0000
 
 
 def _is_index(value: Value) -> bool:
     """A small constant or a scaled number, as opposed to an upper half that is shifted into place."""
     number = value.arguments[1].constant if value.op == "mul" else value.constant
-    return number is not None and min(number, 2**64 - number) < 2**31
+    if number is None:
+        return False
+    # The lowest bits that a product is sure to lack show how far it has been shifted, in however many steps.
+    is_shifted = value.op == "mul" and value.number.modulus >> 32
+    return min(number, 2**64 - number) < 2**31 and not is_shifted
 
 
 def _cut(known: Values, parts: list[Value]) -> Value | None:
@@ -81,7 +93,7 @@ def _cut(known: Values, parts: list[Value]) -> Value | None:
     for value in parts:
         if len(parts) > _MOST_PARTS:
             return None
-        if value.op in ("add", "merge", "select"):
+        if value.op in ("add", "merge", "select") or _is_rounded(value):
             parts += [each for each in _sources(known, value) if each not in parts]
     halves = [value for value in parts if _is_half(value)]
     loaded = [value for value in parts if value.op in ("parameter", "opaque") and value.bits == 32]

@@ -5,8 +5,11 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.checks.waits import explain
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.copies import copy_hazards
-from ptx_lsp.flow.hazards.traffic import Act, traffic
+from ptx_lsp.flow.hazards.acts import Act
+from ptx_lsp.flow.hazards.copies import early_uses
+from ptx_lsp.flow.hazards.traffic import operand_at, probes
+
+_MARKS = (Act.COPY, Act.BULK_LOAD, Act.BULK_STORE, Act.WAIT, Act.WAIT_ALL, Act.POLL)
 
 
 @rule("unawaited-copy", Severity.WARNING)
@@ -32,12 +35,11 @@ def unawaited_copy(body: Body) -> Iterator[Finding | None]:
         cp.async.wait_group 0;
         ld.shared.u32 %r8, [stage];
     """
-    early = (yield from body.need(copy_hazards)).early
+    early = yield from early_uses(body)
     if not early:
         return
-    moves = yield from body.need(traffic)
     # One wait mends all the uses that follow, so those count as one until the next copy or wait.
-    marks = moves.having(Act.COPY, Act.BULK_LOAD, Act.BULK_STORE, Act.WAIT, Act.WAIT_ALL, Act.POLL)
+    marks = [index for index, probe in (yield from body.need(probes)).items() if probe.act in _MARKS]
     firsts = {bisect(marks, at): early[at] for at in sorted(early, reverse=True)}
     for at, copy, act, lateness in firsts.values():
         family = "cp.async" if act is Act.COPY else "cp.async.bulk"
@@ -49,4 +51,4 @@ def unawaited_copy(body: Body) -> Iterator[Finding | None]:
         else:
             fault = f"this can read old data, as the copy at line {LINE} may still be running"
         related = (Related(body.instructions[copy].span, "the copy starts here"), *waits)
-        yield Finding(moves.operand(at, "place").span, f"{fault}: {reason}", related)
+        yield Finding((yield from operand_at(body, at)).span, f"{fault}: {reason}", related)

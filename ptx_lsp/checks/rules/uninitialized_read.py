@@ -1,3 +1,4 @@
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,10 +7,12 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.accesses import CARRY, Accesses, accesses
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.usage.undefined import UndefinedRead, undefined_reads
+from ptx_lsp.flow.usage.suspects import UndefinedRead
+from ptx_lsp.flow.usage.undefined import undefined_reads
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register
+from ptx_lsp.work import batches
 
 _MOST_NAMES = 4
 _Reason = tuple[str, tuple[Related, ...]]
@@ -39,8 +42,10 @@ def uninitialized_read(body: Body) -> Iterator[Finding | None]:
         return
     used = yield from body.need(accesses)
     namesakes: defaultdict[str, list[Register]] = defaultdict(list)
-    for register in used.writers:
-        namesakes[register.name].append(register)
+    for batch in batches(list(used.writers), 512):
+        for register in batch:
+            namesakes[register.name].append(register)
+        yield None
     for index, group in groupby(found, key=lambda read: read.at):
         reads = sorted(group, key=lambda read: used.reads[index].index(read.register))
         instruction, register = body.instructions[index], reads[0].register
@@ -66,9 +71,12 @@ def _fault(reads: list[UndefinedRead]) -> str:
 def _reason(body: Body, used: Accesses, read: UndefinedRead) -> _Reason:
     register = read.register
     writers = used.writers.get(register, [])
-    earlier = [index for index in writers if index < read.at]
+    earlier = bisect_left(writers, read.at)
     if earlier and not read.always:
-        writer = body.instructions[earlier[-1]]
+        writer = body.instructions[writers[earlier - 1]]
+        calls = body.having("call") if register is CARRY else ()
+        if call := next((each for index, each in calls if writers[earlier - 1] < index < read.at), None):
+            return f": it does not outlive the call at line {LINE}", (Related(call.span, "the call"),)
         related = (Related(writer.span, "this write does not always come first"),)
         if guard := writer.guard:
             return f": line {LINE} writes it only under `@{guard.text}`", related

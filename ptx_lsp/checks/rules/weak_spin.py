@@ -5,11 +5,13 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Edit, Finding, Fix, Related, Severity
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.loops import Loop
-from ptx_lsp.flow.values import Access, Iterations, Value, iterations, memory_accesses
+from ptx_lsp.flow.values import Access, Iterations, Value, is_weak, iterations, memory_accesses
 from ptx_lsp.flow.values.iterations import MOST_EXITS
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
 _MOST_VALUES = 32
+_COMPUTING = ("setp", "testp", "mov", "cvt", "abs", "popc", "prmt", "vote")
+"""What may stand between a load and its test, though the value analysis does not look into it."""
 
 
 @rule("weak-spin", Severity.WARNING)
@@ -33,10 +35,13 @@ def weak_spin(body: Body) -> Iterator[Finding | None]:
     loops = yield from body.need(iterations)
     if not loops.exits:
         return
-    accesses = {access.index: access for access in (yield from body.need(memory_accesses))}
+    accesses: dict[int, Access] = {}
+    for batch in batches((yield from body.need(memory_accesses)), 2048):
+        accesses |= {access.index: access for access in batch}
+        yield None
     for header, exits in loops.exits.items():
         loop = loops.loops.by_header[header]
-        loads = _awaited(loops, loop, accesses) if len(exits) <= MOST_EXITS else []
+        loads = _awaited(body, loops, loop, accesses) if len(exits) <= MOST_EXITS else []
         if loads and (yield from _has_no_effect(body, loops, loop)):
             branch = body.instructions[loops.graph.blocks[exits[0]].stop - 1]
             message = (
@@ -49,37 +54,51 @@ def weak_spin(body: Body) -> Iterator[Finding | None]:
         yield None
 
 
-def _awaited(loops: Iterations, loop: Loop, accesses: dict[int, Access]) -> list[Access]:
+def _awaited(body: Body, loops: Iterations, loop: Loop, accesses: dict[int, Access]) -> list[Access]:
     """The weak loads from fixed addresses on which leaving depends, if it depends on nothing else."""
     known, loads = loops.values, {}
     pending = [known.conditions.get(block) for block in loops.exits[loop.header]]
-    for value in pending:
+    for place, value in enumerate(pending):
         if value is None or len(pending) > _MOST_VALUES:
             return []
-        if loops.is_invariant(value, loop):
+        if value in pending[:place] or loops.is_invariant(value, loop):
             continue
-        if value.op == "opaque":
-            load = accesses.get(value.index if value.index is not None else -1)
+        if value.op == "opaque" and value.index is not None:
+            if (instruction := body.instructions[value.index]).opcode in _COMPUTING:
+                pending += [known.read(value.index, register) for register in instruction.registers_read]
+                continue
+            load = accesses.get(value.index)
             if not (load and _is_hoisted(load) and loops.is_invariant(load.address, loop)):
                 return []
             loads[load.index] = load
         elif value.op == "merge":
             # Only a loaded value may be carried round: anything computed may be counting.
             carried = [each for each in known.inputs[value].values() if not loops.is_invariant(each, loop)]
-            if any(each.op != "opaque" for source in carried for each in _unwidened(source)):
+            if any(
+                each.op != "opaque" for source in carried for each in _sources(source) if each is not value
+            ):
                 return []
             pending += carried
+        elif value.op == "ballot":
+            pending.append(value.arguments[0])
         else:
             pending += value.arguments or [None]
     return list(loads.values())
 
 
-def _unwidened(value: Value) -> tuple[Value, ...]:
+def _sources(value: Value) -> tuple[Value, ...]:
+    """What it is a copy of, widened or under a guard."""
+    if value.op == "select":
+        return value.arguments[1:]
     return value.arguments if value.op in ("cvt.u", "cvt.s") else (value,)
 
 
 def _is_hoisted(load: Access) -> bool:
-    return load.instruction.opcode == "ld" and load.is_weak and load.space in (None, ".global", ".shared")
+    return (
+        load.instruction.opcode == "ld"
+        and is_weak(load.instruction)
+        and load.space in (None, ".global", ".shared")
+    )
 
 
 def _has_no_effect(body: Body, loops: Iterations, loop: Loop) -> Work[bool]:
@@ -89,8 +108,8 @@ def _has_no_effect(body: Body, loops: Iterations, loop: Loop) -> Work[bool]:
         nest += [loops.loops.by_header[inner] for inner in each.inner]
         for block in each.blocks:
             for index in loops.graph.blocks[block].indices:
-                traits = body.instructions[index].traits
-                if traits & {"effect", "volatile", "call"} and not traits & {"branch", "exit"}:
+                traits, is_vote = body.instructions[index].traits, body.instructions[index].opcode == "vote"
+                if traits & {"effect", "volatile", "call"} and not (is_vote or traits & {"branch", "exit"}):
                     return False
                 yield
     return True

@@ -1,4 +1,4 @@
-"""Shared memory that is used while an asynchronous copy is running, or that a copy reads too soon."""
+"""Shared memory that is used while an asynchronous copy is running."""
 
 import functools
 import operator
@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.hazards.acts import Act
 from ptx_lsp.flow.hazards.groups import Groups, Lateness, Ticket
-from ptx_lsp.flow.hazards.traffic import Act, Event, Traffic, overlap, traffic
+from ptx_lsp.flow.hazards.traffic import Event, Traffic, overlap, sample_threads, traffic
 from ptx_lsp.flow.trials import Trace
-from ptx_lsp.flow.values import values
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.work import Work
 
-_LAUNCHES = 6
+_USES = (Act.LOAD, Act.STORE, Act.UPDATE, Act.PRODUCT)
 _LINE, _LINES = 128, 4096
 _REMEMBERED = 64
 """How many copies, and how many stores, a replay keeps in mind."""
@@ -27,13 +27,6 @@ class EarlyUse(NamedTuple):
     """That of the copy."""
     lateness: Lateness | None
     """None for a copy that completes at an mbarrier."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hazards:
-    early: dict[int, EarlyUse] = field(default_factory=dict)
-    unfenced: dict[int, int] = field(default_factory=dict)
-    """For an asynchronous read, the store that no proxy fence parts it from."""
 
 
 class _Flight(NamedTuple):
@@ -56,27 +49,29 @@ _Moment = tuple[int, int, int]
 """Equal for threads that are at one instruction together: its index, its visit, and the barriers passed."""
 
 
-def copy_hazards(body: Body) -> Work[Hazards]:
-    hazards = Hazards()
-    if not body.has("cp", "wgmma"):
-        return hazards
-    moves, known = (yield from body.need(traffic)), (yield from body.need(values))
+def early_uses(body: Body) -> Work[dict[int, EarlyUse]]:
+    early: dict[int, EarlyUse] = {}
+    if not body.has("cp"):
+        return early
+    moves = yield from traffic(body, *set(Act) - {Act.GLIMPSE, Act.PROXY_FENCE, Act.EXPECT})
     polls, stored = moves.having(Act.POLL), set[Variable | None]()
-    for index in moves.having(Act.STORE):
-        pointer = known.operand(index, moves.operand(index, "place")).pointer
-        if pointer or "space" in body.instructions[index].slots:
-            stored.add(pointer and pointer.variable)
+    for index in moves.having(Act.STORE, Act.UPDATE):
+        probe = moves.probes[index]
+        if probe.variable or "space" in body.instructions[index].slots:
+            stored.add(probe.variable)
         yield
-    for seed in range(_LAUNCHES):
+    for seed in moves.course.launches():
         replays = []
-        for thread in moves.threads():
-            replays.append(replay := _Replay(body, polls, hazards, None if thread else stored))
+        for thread in sample_threads(moves.course.inputs.launch):
+            # A caller may have filled any variable.
+            is_first = thread == 0 and body.function.is_kernel
+            replays.append(replay := _Replay(body, polls, early, stored if is_first else None))
             yield from replay.run(moves, (yield from moves.course.run(seed, thread)))
-        yield from _cross_check(replays, hazards)
-    return hazards
+        yield from _cross_check(replays, early)
+    return early
 
 
-def _cross_check(replays: list["_Replay"], hazards: Hazards) -> Work[None]:
+def _cross_check(replays: list["_Replay"], early: dict[int, EarlyUse]) -> Work[None]:
     """A thread mostly reads what others have copied. If they have not waited either, it is too early."""
     for replay in replays:
         for moment, (use, _) in replay.uses.items():
@@ -84,7 +79,7 @@ def _cross_check(replays: list["_Replay"], hazards: Hazards) -> Work[None]:
             skies = (other.uses[moment][1] for other in replays if moment in other.uses)
             flights = (flight for sky in skies if sky.lines & lines for flight in sky.flights)
             if late := next((flight for flight in flights if overlap(flight.event.place, use.place)), None):
-                hazards.early.setdefault(use.at, late.overtaken_by(use))
+                early.setdefault(use.at, late.overtaken_by(use))
             yield
 
 
@@ -98,34 +93,32 @@ def _lines(place: range) -> int:
 class _Replay:
     body: Body
     polls: list[int]
-    hazards: Hazards
+    early: dict[int, EarlyUse]
     stored: set[Variable | None] | None
     """The variables that ordinary stores may fill. None once a wait may have filled any."""
     groups: dict[Act, Groups] = field(default_factory=lambda: {Act.COPY: Groups(), Act.BULK_STORE: Groups()})
     grouped: deque[tuple[Event, Ticket]] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     bulk_loads: list[Event] = field(default_factory=list)
-    stores: deque[Event] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
-    """Since the last proxy fence."""
     uses: dict[_Moment, tuple[Event, _Sky]] = field(default_factory=dict)
     skies: dict[Act, _Sky] = field(default_factory=dict)
     """What each kind of use must not overtake, until the next change."""
     visits: Counter[int] = field(default_factory=Counter)
     barriers: int = 0
+    handed_over: int = 0
+    """The groups below it complete at an mbarrier."""
 
     def run(self, moves: Traffic, trace: Trace) -> Work[None]:
         for event in moves.events(trace):
-            if event.act in (Act.LOAD, Act.STORE, Act.PRODUCT, Act.BULK_STORE):
+            if event.act in (*_USES, Act.BULK_STORE):
                 self._use(event)
             if event.act is Act.CALL:  # It may wait, or fence.
                 self.skies.clear()
                 self.grouped.clear()
                 self.bulk_loads.clear()
-                self.stores.clear()
                 self.stored = None
-            elif event.act not in (Act.LOAD, Act.STORE, Act.PRODUCT):
+            elif event.act not in _USES:
                 self.skies.clear()
                 self._follow_copies(event)
-            self._follow_stores(event)
             yield
 
     def _use(self, use: Event) -> None:
@@ -140,22 +133,23 @@ class _Replay:
                 flight for flight in sky.flights if use.variable and flight.event.variable is use.variable
             )
             if flight := next(early, None):
-                self.hazards.early.setdefault(use.at, flight.overtaken_by(use))
+                self.early.setdefault(use.at, flight.overtaken_by(use))
 
     def _follow_copies(self, event: Event) -> None:
         match event.act:
             case Act.COPY | Act.BULK_STORE:
                 self.grouped.append((event, self.groups[event.act].start(event.at)))
-            case Act.COMMIT | Act.BULK_COMMIT:
-                self.groups[Act.COPY if event.act is Act.COMMIT else Act.BULK_STORE].commit()
-            case Act.WAIT | Act.BULK_WAIT:
-                groups = self.groups[Act.COPY if event.act is Act.WAIT else Act.BULK_STORE]
-                groups.wait(event.at, self.body.instructions[event.at])
-            case Act.WAIT_ALL:
-                self.groups[Act.COPY].finish()
+            case Act.COMMIT | Act.WAIT | Act.WAIT_ALL:
+                self.groups[Act.COPY].follow(event.at, event.act, self.body.instructions[event.at])
+            case Act.BULK_COMMIT | Act.BULK_WAIT:
+                self.groups[Act.BULK_STORE].follow(event.at, event.act, self.body.instructions[event.at])
+            case Act.HAND_OVER:
+                self.groups[Act.COPY].commit()
+                self.handed_over = self.groups[Act.COPY].open
             case Act.BULK_LOAD:
                 self.bulk_loads = [*self.bulk_loads[-_REMEMBERED:], event]
             case Act.POLL:
+                self._take_over()
                 self.stored = None
                 # Any other mbarrier may pass on the news that another thread has waited.
                 is_own = event.mbarrier is not None and any(
@@ -166,8 +160,14 @@ class _Replay:
                 ]
             case Act.BARRIER:
                 self.barriers += 1
+                if self._may_poll_between(0, event.at):
+                    self._take_over()
                 self.stored = None if self._may_poll_between(0, event.at) else self.stored
                 self.bulk_loads = [c for c in self.bulk_loads if not self._may_poll_between(c.at, event.at)]
+
+    def _take_over(self) -> None:
+        copies = self.groups[Act.COPY]
+        copies.done = max(copies.done, self.handed_over)
 
     def _may_poll_between(self, copy: int, barrier: int) -> bool:
         """Whether another thread may have waited for a copy before it came to a barrier."""
@@ -175,18 +175,9 @@ class _Replay:
 
     def _sky(self, use: Act) -> _Sky:
         act = Act.BULK_STORE if use is Act.STORE else Act.COPY
-        late = (_Flight(copy, self.groups[act].lateness(t)) for copy, t in self.grouped if copy.act is act)
+        groups = self.groups[act]
+        running = ((copy, t) for copy, t in self.grouped if t.group >= groups.done and copy.act is act)
+        late = (_Flight(copy, groups.lateness(ticket)) for copy, ticket in running)
         flights = [flight for flight in late if flight.lateness]
         flights += [_Flight(copy, None) for copy in self.bulk_loads if use is not Act.STORE]
         return _Sky(flights, functools.reduce(operator.or_, (_lines(f.event.place) for f in flights), 0))
-
-    def _follow_stores(self, event: Event) -> None:
-        if event.act is Act.STORE:
-            self.stores.append(event)
-        elif event.act in (Act.PROXY_FENCE, Act.POLL, Act.WAIT, Act.WAIT_ALL):
-            self.stores.clear()  # After a wait, a copy may have replaced what was stored.
-        elif event.act in (Act.BULK_STORE, Act.PRODUCT):
-            unfenced = [store.at for store in self.stores if overlap(store.place, event.place)]
-            if unfenced:
-                self.hazards.unfenced.setdefault(event.at, unfenced[-1])
-                self.stores.clear()  # The one that is missing would serve the next copies too.

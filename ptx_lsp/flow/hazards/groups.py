@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ptx_lsp.flow.hazards.acts import Act
 from ptx_lsp.semantics.instructions import Instruction
 
 
@@ -35,6 +36,16 @@ class Groups:
     waits: int = 0
     last_wait: int | None = None
     open_at_wait: int = -1
+
+    def follow(self, index: int, act: Act, instruction: Instruction) -> bool:
+        """Take in a commit or a wait. The result is whether that may have completed something."""
+        if act in (Act.COMMIT, Act.BULK_COMMIT):
+            self.commit()
+        elif act in (Act.WAIT, Act.BULK_WAIT):
+            self.wait(index, instruction)
+        elif act is Act.WAIT_ALL:
+            self.finish()
+        return act in (Act.WAIT, Act.BULK_WAIT, Act.WAIT_ALL)
 
     def commit(self) -> None:
         self.open += 1

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.hazards.traffic import Act, Traffic, traffic, traffic_of
+from ptx_lsp.flow.hazards.acts import Act
+from ptx_lsp.flow.hazards.traffic import Traffic, traffic
 from ptx_lsp.flow.values import WARP, arrivals, each_thread
 from ptx_lsp.work import Work
 
-_LAUNCHES = 3
 _COUNTED = (Act.EXPECT, Act.BULK_LOAD)
 
 
@@ -35,14 +35,13 @@ def imbalances(body: Body) -> Work[list[Imbalance]]:
     """Only those that show in every trial launch which uses the mbarrier."""
     if not (body.function.is_kernel and body.has("cp") and body.has("mbarrier")):
         return []
-    moves = yield from body.need(traffic)
+    moves = yield from traffic(body, *_COUNTED, Act.COMPLETE, Act.CALL)
     counted = moves.having(*_COUNTED)
-    if moves.having(Act.COMPLETE, Act.CALL) or any("size" not in moves.probes[i].operands for i in counted):
+    if moves.having(Act.COMPLETE, Act.CALL) or any("size" not in moves.probes[i].positions for i in counted):
         return []
     threads = yield from _taking_part(body, counted)
-    moves = yield from traffic_of(body, {index: moves.probes[index] for index in counted})
     found: dict[int, Imbalance | None] = {}
-    for seed in range(_LAUNCHES):
+    for seed in moves.course.launches(random=0):
         for mbarrier, account in (yield from _accounts(moves, seed, threads)).items():
             if account.expected == account.copied or account.copy is None:
                 found[mbarrier] = None
@@ -58,13 +57,14 @@ def _taking_part(body: Body, counted: list[int]) -> Work[Sequence[int]]:
     for index in counted:
         groups.add(group := (yield from reached.running(index)))
         threads |= group.mask
+        yield
     if reached.values.launch.exact or not threads >> WARP:
         return each_thread(threads)
     # If the same threads do both, one warp stands for any number.
     return each_thread(threads)[:WARP] if len(groups) == 1 else []
 
 
-def _accounts(moves: Traffic, seed: int, threads: list[int]) -> Work[dict[int, _Account]]:
+def _accounts(moves: Traffic, seed: int, threads: Sequence[int]) -> Work[dict[int, _Account]]:
     """Nothing, unless every thread can be followed to its end."""
     accounts: dict[int, _Account] = {}
     for thread in threads:

@@ -11,9 +11,8 @@ from ptx_lsp.flow.trials import Course, Trace
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
-_LAUNCHES = 4
 _WARPGROUP = 128
 
 
@@ -43,20 +42,24 @@ def warpgroup_slips(body: Body) -> Work[Slips]:
     if not body.has("wgmma"):
         return slips
     used, fragments = (yield from body.need(accesses)), dict[int, list[Register]]()
-    for index, instruction in body.having("wgmma"):
-        if used.writes[index]:
+    watched, registers = set[int](), set[Register]()
+    for index, instruction in body.having("wgmma", "call"):
+        watched.add(index)
+        if instruction.opcode == "wgmma" and used.writes[index]:
             fragments[index] = [r for item in instruction.operands[1].items for r in item.registers]
+            registers.update(used.writes[index], fragments[index])
+            instruction.release()
         yield
-    watched = {index for index, _ in body.having("wgmma", "call")}
     # A compiler's copies of accumulators come from SSA form, and ptxas makes none.
     ignores_copies = is_generated(body.function)
-    for register in {r for index, fragment in fragments.items() for r in (*used.writes[index], *fragment)}:
+    for register in registers:
         users = (*used.readers[register], *used.writers.get(register, ()))
-        watched.update(i for i in users if not (ignores_copies and body.instructions[i].opcode == "mov"))
-        yield
+        for batch in batches(users, 512):
+            watched.update(i for i in batch if not (ignores_copies and body.instructions[i].opcode == "mov"))
+            yield
     course = yield from Course.of(body, dict.fromkeys(watched, ()))
     size = course.inputs.launch.size
-    for seed in range(_LAUNCHES):
+    for seed in course.launches(random=0):
         for thread in range(0, min(size, 3 * _WARPGROUP), _WARPGROUP):
             trace = yield from course.run(seed, thread)
             yield from _Replay(body, used, fragments, slips).run(trace)

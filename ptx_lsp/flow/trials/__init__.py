@@ -5,10 +5,12 @@ correlated branches, loop counters and rotating buffers need no reasoning of the
 a decision that it cannot compute and when its budget is spent: it can miss a fault, but not invent one.
 
     course = yield from Course.of(body, {index: (address,)})    # instructions to watch, values to record
-    trace = yield from course.run(seed, thread)                 # one seed is one launch, for all threads
+    for seed in course.launches():                              # one seed is one launch, for all threads
+        trace = yield from course.run(seed, thread)
 """
 
-from ptx_lsp.flow.trials.course import Course, Step, Trace
+from ptx_lsp.flow.trials.course import Course
 from ptx_lsp.flow.trials.inputs import Guess, certain
+from ptx_lsp.flow.trials.trace import Step, Trace
 
 __all__ = ["Course", "Guess", "Step", "Trace", "certain"]

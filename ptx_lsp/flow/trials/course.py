@@ -1,15 +1,16 @@
 """Runs trials."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.cfg import Graph, control_flow
+from ptx_lsp.flow.cfg import Graph, control_flow, ranks
 from ptx_lsp.flow.dominators import post_dominators
-from ptx_lsp.flow.trials.inputs import Guess, Inputs, inputs
+from ptx_lsp.flow.trials.inputs import USUAL_LAUNCHES, Guess, Inputs, inputs
 from ptx_lsp.flow.trials.recipes import Moment, Recipes, recipes
+from ptx_lsp.flow.trials.trace import Step, Trace
 from ptx_lsp.flow.values import Spread, Value, Values, values
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.work import Work
@@ -23,27 +24,6 @@ _PATIENCE = 40
 One that an input drives ends the trial."""
 
 
-class Step(NamedTuple):
-    """A watched instruction that the thread comes to."""
-
-    at: int
-    runs: int | None
-    """Whether its guard holds. If that is unknown, the trace ends here."""
-    numbers: tuple[int | None, ...]
-    lap: int
-    """Its place in `Trace.blocks`."""
-
-
-@dataclass(slots=True)
-class Trace:
-    thread: int
-    steps: list[Step] = field(default_factory=list)
-    blocks: list[int] = field(default_factory=list)
-    guessed: set[int] = field(default_factory=set)
-    """The places in `blocks` whose branch went by a made-up input."""
-    finished: bool = False
-
-
 class _Stop(NamedTuple):
     at: int
     guard: Value | None
@@ -54,7 +34,6 @@ class _Stop(NamedTuple):
 class Course:
     graph: Graph
     rank: dict[int, int]
-    """Each block's place in reverse postorder, which only a loop goes against."""
     joins: list[int | None]
     """Each block's immediate post-dominator."""
     known: Values
@@ -62,9 +41,13 @@ class Course:
     recipes: Recipes
     budget: int
     longest_trial: int
+    is_input_driven: bool = False
+    """Some trial has met a made-up input, so another launch may go another way."""
     stops: dict[int, list[_Stop]] = field(default_factory=dict)
     merges: dict[int, list[Value]] = field(default_factory=dict)
     """For each block, the merges that a decision or a probe depends on."""
+    latches: dict[int, set[int]] = field(default_factory=dict)
+    """For each thread, where it has gone round a loop in the usual launches."""
 
     @classmethod
     def of(cls, body: Body, watched: Mapping[int, tuple[Value, ...]]) -> Work["Course"]:
@@ -72,7 +55,7 @@ class Course:
         budget = _FOR_A_COMPILER if is_generated(body.function) else _FOR_A_PERSON
         length = _FOR_AN_INSTRUCTION * len(body.instructions)
         made_up, how = (yield from body.need(inputs)), (yield from body.need(recipes))
-        rank = {block: n for n, block in enumerate(graph.order)}
+        rank = yield from body.need(ranks)
         joins = (yield from body.need(post_dominators)).parent
         longest = budget // _FEWEST_TRIALS + length // 2
         course = cls(graph, rank, joins, known, made_up, how, budget + length, longest)
@@ -99,14 +82,28 @@ class Course:
             if not len(seen) % 16:
                 yield
 
-    def run(self, seed: int, thread: int) -> Work[Trace]:
+    def launches(self, random: int = 2) -> Iterator[int]:
+        """The seeds worth running: the planned ones, then so many `random` ones."""
+        for seed in range(self.inputs.planned + random):
+            if self.budget <= 0 or (seed and not self.is_input_driven):
+                return
+            yield seed
+
+    def run(self, seed: int, thread: int, *, may_skip_loops: bool = False) -> Work[Trace]:
+        """Callers mostly promise that loops have work to do, so a launch that skips one shows nothing."""
         trial = _Trial(
             self, Moment(seed, thread, Counter()), Trace(thread), min(self.budget, self.longest_trial)
         )
         allowed = trial.budget
         yield from trial.run()
         self.budget -= allowed - trial.budget
-        return trial.trace
+        self.is_input_driven |= trial.guesses > 0
+        trace, latches = trial.trace, self.latches.setdefault(thread, set())
+        if seed < USUAL_LAUNCHES:
+            latches.update(trace.blocks[lap - 1] for lap in trace.rounds)
+        elif not (may_skip_loops or latches.issubset(trial.moment.visits)):
+            return Trace(thread)
+        return trace
 
 
 @dataclass(slots=True)
@@ -115,6 +112,7 @@ class _Trial:
     moment: Moment
     trace: Trace
     budget: int
+    guesses: int = 0
     merged: dict[Value, int | None] = field(default_factory=dict)
     numbers: dict[Value, int | None] = field(default_factory=dict)
     """What has been computed since the thread last went round a loop."""
@@ -124,13 +122,16 @@ class _Trial:
         block: int | None = 0
         while block is not None and self.budget > 0:
             merges, sources = self.course.merges.get(block, ()), self.course.known.inputs
-            incoming = yield from self._compute([sources[merge].get(before) for merge in merges])
-            self.merged.update(zip(merges, incoming, strict=True))
+            if merges:
+                incoming = yield from self._compute([sources[merge].get(before) for merge in merges])
+                self.merged.update(zip(merges, incoming, strict=True))
             if before is None or self.course.rank[block] <= self.course.rank[before]:
                 self.numbers.clear()
+            if before is not None and self.course.rank[block] <= self.course.rank[before]:
+                self.trace.rounds.append(len(self.trace.blocks))
             self.trace.blocks.append(block)
             self.moment.visits[block] += 1
-            if not (yield from self._pass(self.course.stops.get(block, []))):
+            if block in self.course.stops and not (yield from self._pass(self.course.stops[block])):
                 return
             before, block = yield from self._next(block)
             self.budget -= 1
@@ -141,10 +142,12 @@ class _Trial:
         for index, guard, probes in stops:
             runs = (yield from self._compute([guard]))[0] if guard else 1
             found = (yield from self._compute(probes)) if runs and probes else ()
-            steps.append(Step(index, runs, found, lap))
+            self.guesses += type(runs) is Guess
+            self.course.is_input_driven |= Guess in map(type, found)
+            steps.append(Step(index, runs, found, lap, self.guesses))
             if runs is None:
                 return False
-            if not len(steps) % 128:
+            if not len(steps) % 32:
                 yield
         self.budget -= len(stops) // 2
         return True
@@ -154,6 +157,7 @@ class _Trial:
         block, condition = self.course.graph.blocks[number], self.course.known.conditions.get(number)
         taken = (yield from self._compute([condition]))[0] if condition else 1
         if type(taken) is Guess:
+            self.guesses += 1
             self.trace.guessed.add(len(self.trace.blocks) - 1)
         is_lost = taken is None or len(block.successors) > 1 + bool(condition)
         if is_lost or (condition and self.moment.visits[number] % _PATIENCE == 0):
@@ -191,10 +195,12 @@ class _Trial:
                 numbers[pending.pop()] = self.merged.get(value)
             elif missing := [each for each in recipes[value].needs if each not in numbers]:
                 pending += missing
+                if not len(pending) % 64:
+                    yield
             elif pending.pop() not in numbers:
                 numbers[value] = self._number(value)
                 self.budget -= 1
-                if not self.budget % 128:
+                if not self.budget % 32:
                     yield
         return tuple([numbers[value] if value else None for value in wanted])
 

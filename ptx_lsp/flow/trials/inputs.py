@@ -1,17 +1,22 @@
 """The numbers that a trial makes up: arguments, loaded data, and where shared variables lie."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.values import WARP, Launch, values
+from ptx_lsp.flow.values import WARP, Launch, Value, Values, shared_variables, values
 from ptx_lsp.flow.values.numbers import mask, signed
 from ptx_lsp.semantics.symbols import Literal, Variable
-from ptx_lsp.work import Work, batches
+from ptx_lsp.work import Work
 
 _USUAL = (0, 1, 2, 3, 5, 8, 20, 32, 64, 96, 128, 256)
 _FIRST_SIZES = (96, 2, 512)
 """The first launches give all arguments one size, so that loops run a few times, once and often."""
+USUAL_LAUNCHES = len(_FIRST_SIZES)
 _MOST_BOUNDS = 24
+_MOST_TESTED, _MOST_COMPARISONS = 4, 64
+_PAST = {".lt": -1, ".ge": -1, ".lo": -1, ".hs": -1}
+"""What takes a number from a bound to the other side of the test, seen from above."""
 _FIRST_SHARED = 1024
 
 
@@ -29,14 +34,30 @@ class Inputs:
     bounds: tuple[int, ...]
     """The constants that the function compares with, and their neighbours."""
     shared: dict[Variable, range]
+    tested: list[tuple[Value, int]]
+    """Arguments, each with a number that turns one of the function's own tests of it."""
 
-    def draw(self, seed: int, key: object, bits: int, *, is_argument: bool) -> Guess:
+    @property
+    def planned(self) -> int:
+        """How many launches have chosen arguments: the sizes, each of `tested`, and all zeros."""
+        return USUAL_LAUNCHES + len(self.tested) + 1
+
+    def argument(self, seed: int, key: object, value: Value) -> Guess:
+        tested, number = seed - USUAL_LAUNCHES, _FIRST_SIZES[0]
+        if tested < 0:
+            number = _FIRST_SIZES[seed]
+        elif tested == len(self.tested):
+            number = 0
+        elif tested < len(self.tested) and self.tested[tested][0] is value:
+            return Guess(self.tested[tested][1])
+        is_drawn = seed >= self.planned or (value.bits == 64 and seed % 3)
+        return self.draw(seed, key, value.bits) if is_drawn else Guess(number & mask(value.bits))
+
+    def draw(self, seed: int, key: object, bits: int) -> Guess:
         """The same for equal seeds and keys. Keys hold only numbers, so that runs repeat."""
         mixed = hash((seed, key)) * 0x9E3779B97F4A7C15 >> 40 & mask(32)
         if bits == 64 and seed % 3:
             return Guess(mixed << 12 | 1 << 46)  # Most are pointers, which should not overlap.
-        if is_argument and seed < len(_FIRST_SIZES):
-            return Guess(_FIRST_SIZES[seed] & mask(bits))
         choices = self.bounds if self.bounds and mixed >> 20 & 1 else _USUAL
         return Guess(choices[mixed % len(choices)] & mask(bits))
 
@@ -50,8 +71,20 @@ class Inputs:
 
 
 def inputs(body: Body) -> Work[Inputs]:
-    launch = (yield from body.need(values)).launch
-    return Inputs(launch, (yield from _bounds(body)), (yield from _lay_out(body)))
+    known, shared = (yield from body.need(values)), _lay_out((yield from body.need(shared_variables)))
+    return Inputs(known.launch, (yield from _bounds(body)), shared, (yield from _tested(body, known)))
+
+
+def _tested(body: Body, known: Values) -> Work[list[tuple[Value, int]]]:
+    found: dict[tuple[Value, int], None] = {}
+    for index, compare in islice(body.having("setp"), _MOST_COMPARISONS):
+        argument = known.at(index, 1)
+        if argument.op == "parameter" and (bound := known.at(index, 2).constant) is not None:
+            step = _PAST.get(compare.slots["cmp"], 0)
+            if bound + step >= 0:
+                found[argument, bound + step & mask(argument.bits)] = None
+        yield
+    return list(found)[:_MOST_TESTED]
 
 
 def _bounds(body: Body) -> Work[tuple[int, ...]]:
@@ -69,14 +102,8 @@ def _bounds(body: Body) -> Work[tuple[int, ...]]:
     return tuple(found)
 
 
-def _lay_out(body: Body) -> Work[dict[Variable, range]]:
+def _lay_out(variables: list[Variable]) -> dict[Variable, range]:
     """Variables of open size come last, and all start at the same place."""
-    variables: dict[Variable, None] = {}
-    for batch in batches(body.instructions, 256):
-        variables |= {
-            s: None for i in batch for s in i.symbols if type(s) is Variable and s.space == ".shared"
-        }
-        yield
     places, start = {}, _FIRST_SHARED
     for variable in sorted(variables, key=lambda variable: variable.size is None):
         start += -start % max(variable.align, _FIRST_SHARED)

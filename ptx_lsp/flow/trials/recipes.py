@@ -61,7 +61,9 @@ class Recipes(dict[Value, Recipe]):
                     (), lambda: place.start if place else Guess(_key(variable.name) << 8 & 0xFFFFFF00)
                 )
             case "parameter", (Variable() as variable, int(offset)):
-                return self._drawn(value, (_key(variable.name), offset))
+                return self._argument(value, (_key(variable.name), offset))
+            case "opaque", str(name):
+                return self._argument(value, _key(name))
             case "cvta" | "cvta.to", _:
                 return Recipe(value.arguments, lambda number: number)
             case "broadcast", _ if value.arguments[0].spread is not Spread.THREAD:
@@ -86,6 +88,10 @@ class Recipes(dict[Value, Recipe]):
             return Recipe((), lambda: Guess(shape[axis] if name.startswith("%ntid") else _BLOCKS - 1))
         return _UNKNOWN
 
+    def _argument(self, value: Value, key: object) -> Recipe:
+        argument, (known, ones, *_) = self._inputs.argument, value.number
+        return Recipe((), lambda moment: Guess(argument(moment.seed, key, value) & ~known | ones), True)
+
     def _drawn(
         self, value: Value, key: object, needs: tuple[Value, ...] = (), block: int | None = None
     ) -> Recipe:
@@ -94,7 +100,7 @@ class Recipes(dict[Value, Recipe]):
 
         def compute(moment: Moment, *sources: int) -> int:
             when = () if block is None else (moment.thread // WARP, moment.visits[block])
-            number = draw(moment.seed, (key, sources, when), value.bits, is_argument=value.op == "parameter")
+            number = draw(moment.seed, (key, sources, when), value.bits)
             return Guess(number & ~known | ones)
 
         return Recipe(needs, compute, is_source=True)
@@ -139,7 +145,12 @@ class Recipes(dict[Value, Recipe]):
         )
         if address.kind is not Kind.ADDRESS or is_returned:
             return _UNKNOWN
-        needs = (self._known.operand(index, address),)
+        place = self._known.operand(index, address)
+        # The kernel has filled shared memory itself, and may have put the same into every slot.
+        is_filled = instruction.opcode != "atom" and place.pointer and place.pointer.space == ".shared"
+        if is_filled and place.spread is Spread.THREAD:
+            return _UNKNOWN
+        needs = (place,)
         block = self._graph.block_of(index) if "volatile" in instruction.traits else None
         return self._drawn(value, lane, needs, block)
 

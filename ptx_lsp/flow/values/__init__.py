@@ -21,7 +21,7 @@ from ptx_lsp.flow.values.arrivals import Arrivals, arrivals
 from ptx_lsp.flow.values.iterations import Iterations, iterations
 from ptx_lsp.flow.values.launch import WARP, Launch
 from ptx_lsp.flow.values.linear import Linear
-from ptx_lsp.flow.values.memory import Access, memory_accesses
+from ptx_lsp.flow.values.memory import Access, addressing_lanes, is_weak, memory_accesses, shared_variables
 from ptx_lsp.flow.values.queries import Values, values
 from ptx_lsp.flow.values.threads import Doubt, Threads, each_thread
 from ptx_lsp.flow.values.value import Pointer, Spread, Value
@@ -39,9 +39,12 @@ __all__ = [
     "Threads",
     "Value",
     "Values",
+    "addressing_lanes",
     "arrivals",
     "each_thread",
+    "is_weak",
     "iterations",
     "memory_accesses",
+    "shared_variables",
     "values",
 ]

@@ -22,18 +22,17 @@ class Arrivals:
     def reaching(self, index: int) -> Threads:
         return self.blocks[self.graph.block_of(index)]
 
-    def running(self, index: int) -> Work[Threads]:
-        """Those that reach an instruction and pass its guard."""
+    def running(self, index: int, lanes: int = WARP) -> Work[Threads]:
+        """Those that reach an instruction and pass its guard, among the first `lanes` of each warp."""
         guard, threads = self.values.guard(index), self.reaching(index)
+        if lanes < WARP:
+            firsts = sum((1 << lanes) - 1 << first for first in range(0, self.values.launch.size, WARP))
+            threads = threads.both(Threads(firsts, Doubt.NONE))
         return threads.both((yield from self.values.where(guard))) if guard else threads
 
     def accessing(self, access: Access) -> Work[Threads]:
         """Those whose address is used."""
-        if access.lanes == WARP:
-            return (yield from self.running(access.index))
-        used = (1 << access.lanes) - 1
-        lanes = sum(used << first for first in range(0, self.values.launch.size, WARP))
-        return (yield from self.running(access.index)).both(Threads(lanes, Doubt.NONE))
+        return self.running(access.index, access.lanes)
 
     def along(self, block: int, successor: int) -> Work[Threads]:
         """Those that go from one block to another."""

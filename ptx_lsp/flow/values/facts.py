@@ -27,7 +27,7 @@ def derive(value: Value) -> None:
     value.spread = max([each.spread for each in arguments])
     if value.number.low == value.number.high:
         value.spread = Spread.NONE
-    elif value.spread is Spread.THREAD and (op == "broadcast" or _hides_lanes(value)):
+    elif value.spread is Spread.THREAD and (op in ("broadcast", "ballot") or _hides_lanes(value)):
         value.spread = Spread.WARP
 
 
@@ -62,7 +62,7 @@ def _pointer(value: Value) -> Pointer | None:
             is_base = other.bits == 64 and other.number.known == 0 and other.op not in ("cvt.s", "mul")
             return None if other.op == "sub" or is_base else pointer
         case "sub":
-            return first.pointer if last.number.high >> 31 == 0 else None
+            return first.pointer if last.number.high >> 31 == 0 or last.op == "mul" else None
         case "or" | "xor":
             return pointer if other.number.high >> 24 == 0 else None
         case "and":

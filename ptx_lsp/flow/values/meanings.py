@@ -157,6 +157,8 @@ def _shuffle(read: Reader, bits: int, signed: bool) -> Results:
 def _vote(read: Reader, bits: int, signed: bool) -> Results:
     members = read.at(2, 32)
     is_whole_warp = members.op == "constant" and members.constant == numbers.mask(32)
+    if is_whole_warp and ".ballot" in read.instruction.modifiers:
+        return [read.make.apply("ballot", bits, read.at(1, 1), read.make.opaque(1, Spread.WARP))]
     return [read.make.opaque(bits, Spread.WARP)] if is_whole_warp else None
 
 

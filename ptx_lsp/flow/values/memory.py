@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from itertools import chain
 
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow
@@ -15,7 +16,7 @@ from ptx_lsp.semantics.instructions import Instruction, Plan
 from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.semantics.symbols import Variable
 from ptx_lsp.syntax import nodes
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,24 +48,8 @@ class Access:
         )
 
     @property
-    def is_weak(self) -> bool:
-        """A plain load or store, which orders nothing and which ptxas may move or drop."""
-        instruction = self.instruction
-        is_plain = instruction.opcode in ("ld", "ldu", "st", "ldmatrix", "stmatrix")
-        return (
-            is_plain
-            and instruction.slots.get("sem") in (None, "", ".weak")
-            and ".async" not in instruction.modifiers
-        )
-
-    @property
     def lanes(self) -> int:
-        """How many lanes of a warp give an address that is used, from lane 0 on."""
-        if self.instruction.opcode not in ("ldmatrix", "stmatrix"):
-            return WARP
-        modifiers = self.instruction.modifiers
-        matrices = 4 if ".x4" in modifiers else 2 if ".x2" in modifiers else 1
-        return matrices * (16 if ".m16n16" in modifiers else 8)
+        return addressing_lanes(self.instruction)
 
     @property
     def base(self) -> Value | None:
@@ -76,6 +61,22 @@ class Access:
     def variable(self) -> Variable | None:
         base = self.base
         return base.detail if base and isinstance(base.detail, Variable) else None
+
+
+def addressing_lanes(instruction: Instruction) -> int:
+    """How many lanes of a warp give an address that is used, from lane 0 on."""
+    if instruction.opcode not in ("ldmatrix", "stmatrix"):
+        return WARP
+    modifiers = instruction.modifiers
+    matrices = 4 if ".x4" in modifiers else 2 if ".x2" in modifiers else 1
+    return matrices * (16 if ".m16n16" in modifiers else 8)
+
+
+def is_weak(instruction: Instruction) -> bool:
+    """A plain load or store, which orders nothing and which ptxas may move or drop."""
+    is_plain = instruction.opcode in ("ld", "ldu", "st", "ldmatrix", "stmatrix")
+    is_unordered = instruction.slots.get("sem") in (None, "", ".weak")
+    return is_plain and is_unordered and ".async" not in instruction.modifiers
 
 
 def memory_accesses(body: Body) -> Work[list[Access]]:
@@ -101,3 +102,14 @@ def memory_accesses(body: Body) -> Work[list[Access]]:
 def _addresses(plan: Plan) -> list[tuple[int, Parameter]]:
     parameters = enumerate(plan.match.parameters)
     return [(position, p) for position, p in parameters if p and (p.loads or p.stores) and not p.parts]
+
+
+def shared_variables(body: Body) -> Work[list[Variable]]:
+    """Those that the function declares, and those of the module that it names."""
+    found = []
+    imported = list(body.function.imports.values())
+    for symbols in chain([imported], (list(scope.names.values()) for scope in body.function.scopes)):
+        for batch in batches(symbols, 1024):
+            found += [each for each in batch if type(each) is Variable and each.space == ".shared"]
+            yield
+    return found

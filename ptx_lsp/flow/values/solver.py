@@ -44,7 +44,7 @@ class Solver:
         if value is None:
             op = "opaque" if register.use is Use.PARAMETER else "undefined"
             value = self._at_entry[register] = self.make.opaque(width(register), op=op)
-            value.index = None
+            value.index, value.detail = None, register.name
         return value
 
     def solve(self, dominators: Tree, post_dominators: Tree) -> Work[None]:

@@ -40,12 +40,13 @@ class Value:
     parameter   Loaded from a parameter. `detail` is the variable and the offset.
     cvta, cvta.to   `detail` is the state space.
     broadcast   Its argument in the lane `detail` of the warp.
+    ballot      A bit for each lane in which its first argument holds. The second stands for who runs.
     merge       One of `Values.inputs[value]`. `detail` is the block where they meet.
     iteration   How often the loop whose header is `detail` has gone round.
     advance     What that loop has added to a counter whose step is no constant. Only linear forms hold
                 these two, and their spread is that among the threads in one iteration.
     computed    Some other function of `arguments`.
-    opaque      Anything else, such as what a load returns.
+    opaque      Anything else, such as what a load returns. For a `.reg` parameter, `detail` is its name.
     undefined   A register that nothing has written.
     """
 

@@ -1,0 +1,1 @@
+"""Questions about memory accesses, on top of the value analysis."""

@@ -110,13 +110,8 @@ def _rename(document: Document, position: Position, name: str, counts: Counter[s
     try:
         edits = finish(rename(document, position, name))
     except RenameError as error:
-        reason = (
-            "`.extern`"
-            if "`.extern`" in str(error)
-            else "a new name"
-            if "renamed" in name
-            else "a name in use"
-        )
+        known = (each for each in (".extern", "debug sections") if each in str(error))
+        reason = next(known, "a new name" if "renamed" in name else "a name in use")
         counts[f"renames refused: {reason}"] += 1
         return False
     buffer = Buffer(document.buffer.text)

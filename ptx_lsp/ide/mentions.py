@@ -69,6 +69,16 @@ def function_of(module: Module, statement: Fragment) -> Function | None:
     )
 
 
+def stretches(module: Module, only: Function | None = None) -> list[tuple[Function | None, list[Statement]]]:
+    """The statements in order, with their function: all, or those of one function and the debug data."""
+    headers = {each.header for each in module.functions} | {each.header for each in module.sections}
+    found: list[tuple[Function | None, list[Statement]]] = []
+    found += ((function, function.statements) for function in ([only] if only else module.functions))
+    found += ((None, section.statements) for section in module.sections)
+    found += ((None, [s]) for s in module.top if s not in headers and (only is None or s.kind is Kind.OPAQUE))
+    return sorted(found, key=lambda stretch: stretch[1][0].start)
+
+
 class Mentions:
     """Reads the statements of a settled module. What it remembers holds until the next edit."""
 

@@ -1,10 +1,8 @@
 """From a name to its declarations and uses, and from a read to the writes that reach it."""
 
-from collections.abc import Iterator, Sequence
-
 from ptx_lsp.document.document import Document
 from ptx_lsp.flow.reaching import definitions
-from ptx_lsp.ide.mentions import Access, Entry, Mention, Mentions, function_of
+from ptx_lsp.ide.mentions import Access, Entry, Mention, Mentions, function_of, stretches
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.module import Module
 from ptx_lsp.semantics.operands import Operand
@@ -37,7 +35,7 @@ def search(mentions: Mentions, prefix: str, only: Function | None, suffix: str =
     """
     found: list[Mention] = []
     instruction, targets = Kind.INSTRUCTION, Kind.TARGETS
-    for function, statements in _stretches(mentions.module, only):
+    for function, statements in stretches(mentions.module, only):
         for batch in batches(statements, 256):
             for statement in [s for s in batch if prefix in s.text or s.kind is targets]:
                 if suffix in statement.text or statement.kind is not instruction:
@@ -45,17 +43,6 @@ def search(mentions: Mentions, prefix: str, only: Function | None, suffix: str =
                     yield
             yield
     return found
-
-
-def _stretches(
-    module: Module, only: Function | None
-) -> Iterator[tuple[Function | None, Sequence[Statement]]]:
-    headers = {function.header for function in module.functions}
-    yield None, [s for s in module.top if s not in headers and (only is None or s.kind is Kind.OPAQUE)]
-    for function in [only] if only else module.functions:
-        yield function, function.statements
-    for section in module.sections:
-        yield None, section.statements[1:]
 
 
 def owner(module: Module, entry: Entry) -> Function | None:
@@ -70,7 +57,11 @@ def mentions_of(mentions: Mentions, entry: Entry) -> Work[list[Mention]]:
     prefix = entry.declared.text if entry.declared else entry.name
     # `%r01` is `%r1`, so a member is known by its stem and its number, but not by the two together.
     found = yield from search(mentions, prefix, owner(mentions.module, entry), entry.name[len(prefix) :])
-    return sorted((each for each in found if means(each, entry)), key=lambda each: each.span.fragment.start)
+    meant: list[Mention] = []
+    for batch in batches(found, 1024):
+        meant += (each for each in batch if means(each, entry))
+        yield
+    return meant
 
 
 def references(document: Document, position: Position) -> Work[list[Mention]]:

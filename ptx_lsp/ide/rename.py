@@ -1,14 +1,15 @@
 """Rename. It is refused unless every name in the module means afterwards what it meant before."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ptx_lsp.document.document import Document
+from ptx_lsp.ide.debug_registers import encoded_registers
 from ptx_lsp.ide.mentions import Access, Entry, Mention, Mentions, listed
 from ptx_lsp.ide.references import declarations_of, is_extern, is_member, means, mentions_of, owner, search
 from ptx_lsp.semantics.module import Module
 from ptx_lsp.semantics.scopes import Scope
-from ptx_lsp.semantics.symbols import Family, Label, Register, Routine, Special, predefined, split_number
+from ptx_lsp.semantics.symbols import Family, Label, Register, Special, predefined, split_number
 from ptx_lsp.source.positions import Position, TextEdit
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax import nodes, tokens
@@ -37,7 +38,11 @@ def rename(document: Document, position: Position, new: str) -> Work[list[TextEd
     found = yield from mentions_of(mentions, entry)
     home = next((each.scope for each in found if each.access is Access.DECLARE), None)
     _check_collision(mentions, entry, home, new)
-    _check_functions_and_families(document.module, entry, new)
+    _check_module_and_families(document.module, entry, home, new)
+    if isinstance(entry, Register | Family):
+        for name in sorted((yield from encoded_registers(document.module))):
+            if _covers(entry, entry.name, name) or _covers(entry, new, name):
+                raise RenameError(f"The debug sections name `{name}` in bytes, which a rename cannot follow.")
     for batch in batches(found):
         for mention in batch:
             _check_not_captured(mentions, mention, entry, home, new)
@@ -100,20 +105,18 @@ def _check_collision(mentions: Mentions, entry: Entry, home: Scope | None, new: 
         raise RenameError(f"`{other.name}` is already declared in this scope, at line {_line(other)}.")
 
 
-def _check_functions_and_families(module: Module, entry: Entry, new: str) -> None:
-    """ptxas can crash on a function that is named like a member of `%r<N>`, in whichever scope."""
-    if isinstance(entry, Routine):
+def _check_module_and_families(module: Module, entry: Entry, home: Scope | None, new: str) -> None:
+    """When a member of `%r<N>` hides a name of the module, ptxas may make other code, or crash."""
+    others: Iterable[Entry] = ()
+    if isinstance(entry, Family):
+        others = (each for each in module.scope.names.values() if _covers(entry, new, each.name))
+    elif home is module.scope:
         families = (scope.families.get(split_number(new)[0]) for f in module.functions for scope in f.scopes)
-        other: Entry | None = next(
-            (each for each in families if each and _covers(each, each.name, new)), None
-        )
-    else:
-        routines = (each for each in module.scope.names.values() if isinstance(each, Routine))
-        other = next((r for r in routines if isinstance(entry, Family) and _covers(entry, new, r.name)), None)
-    if other:
+        others = (each for each in families if each and _covers(each, each.name, new))
+    for other in others:
         raise RenameError(
-            f"A function and a numbered register would share a name (line {_line(other)}),"
-            " which can crash ptxas."
+            f"With the declaration at line {_line(other)}, a numbered register would hide a name of the"
+            " module, which ptxas mishandles."
         )
 
 

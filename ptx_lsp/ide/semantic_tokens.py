@@ -12,7 +12,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from ptx_lsp.ide.mentions import Access, Entry, Mentions, function_of, operand_names
+from ptx_lsp.ide.mentions import Access, Entry, Mentions, function_of, operand_names, stretches
 from ptx_lsp.ide.symbols import Sort, sort_of
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.instructions import Plan
@@ -63,7 +63,7 @@ class TokenCache:
         reader, lines = _Reader(module, character), module.source.buffer.lines
         placed: list[tuple[int, Run]] = []
         used = set()
-        for function, statements in _stretches(module):
+        for function, statements in stretches(module):
             for _, group in groupby(statements, attrgetter("anchor")):
                 members = list(group)
                 first = members[0]
@@ -117,13 +117,6 @@ def _joined(placed: list[tuple[int, Run]]) -> list[Piece]:
         pieces.append((down, run.first.column - (0 if down else column), run.numbers))
         line, column = top + run.last.line, run.last.column
     return pieces
-
-
-def _stretches(module: Module) -> list[tuple[Function | None, Sequence[Statement]]]:
-    headers = {function.header for function in module.functions}
-    found: list[tuple[Function | None, Sequence[Statement]]] = [(f, f.statements) for f in module.functions]
-    found += ((None, [statement]) for statement in module.top if statement not in headers)
-    return sorted(found, key=lambda stretch: stretch[1][0].start)
 
 
 class _Reader:

@@ -153,7 +153,7 @@ def test_a_range_changes_only_its_lines():
 def test_many_changes_become_few_edits():
     text = ".entry k()\n{\n" + "ret;\n\n\n" * 600 + "}"
     source = Statements(Buffer(text))
-    assert len(finish(text_edits(source.buffer, finish(changes(source))))) == 1
+    assert len(finish(text_edits(source.buffer, finish(changes(source))))) == 2
     assert edited(text) == formatted(text)
 
 

@@ -78,6 +78,8 @@ DEBUG = """
     }
 """
 
+DWARF = ".section .debug_info {\n.b8 144\n.b8 184,228,149,1\n}\n"
+
 
 @pytest.mark.parametrize("old", ["BEGIN", "NAME"])
 def test_debug_data_is_renamed_too(old):
@@ -98,8 +100,10 @@ def test_debug_data_is_renamed_too(old):
         (".reg .b32 t; mov.u32 t, ‸%tid.x;", "x", "special register"),
         ("mov.u32 ‸t, 0;", "x", "`t` is not declared"),
         ("r‸et;", "x", "There is no register"),
-        (".entry j() { .reg .b32 %r<8>; } .entry ‸k() { }", "%r6", "can crash ptxas"),
-        (".entry j() { .reg .b32 ‸%r<8>; } .entry k6() { }", "k", "can crash ptxas"),
+        (".entry j() { .reg .b32 %r<8>; } .entry ‸k() { }", "%r6", "ptxas mishandles"),
+        (".entry j() { .reg .b32 ‸%r<8>; } .entry k6() { }", "k", "ptxas mishandles"),
+        (DWARF + ".entry k() { .reg .b32 ‸%r<9>; }", "x", "name `%r8` in bytes"),
+        (DWARF + ".entry k() { .reg .b32 ‸x; }", "%r8", "name `%r8` in bytes"),
         (".extern .func ‸f();", "g", "must match a definition in another module"),
         (".reg .b32 ‸t;", "a", "`a` is already declared in this scope, at line 4"),
         (".reg .b32 ‸t; done: ret;", "done", "already declared"),

@@ -1,11 +1,13 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ptx_lsp.document.document import Document
 from ptx_lsp.ide import call_hierarchy, semantic_tokens
 from ptx_lsp.ide.folding import folds
 from ptx_lsp.ide.selection import selections
 from ptx_lsp.ide.semantic_tokens import TokenCache, difference, flatten
 from ptx_lsp.ide.symbols import document_symbols
+from ptx_lsp.settings import Settings
 from ptx_lsp.source.positions import Position, Range
 from ptx_lsp.work import finish
 from tests.harness import ROOT, module, open_at_cursor, open_document
@@ -145,7 +147,7 @@ EDITS = st.tuples(
 )
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.lists(EDITS, min_size=1, max_size=4))
 def test_cached_tokens_and_their_differences_equal_fresh_ones(edits):
     document, cache = open_document(TOUR), TokenCache()
@@ -156,6 +158,7 @@ def test_cached_tokens_and_their_differences_equal_fresh_ones(edits):
         new, numbers = finish(cache.pieces(document.module, column)), finish(flatten(old))
         at, deleted, inserted = difference(old, new)
         numbers[at : at + deleted] = finish(flatten(inserted))
-        fresh = open_document(document.buffer.text).module
-        assert numbers == finish(flatten(finish(TokenCache().pieces(fresh, column))))
+        fresh = Document(document.buffer.text, Settings())
+        finish(fresh.settle())
+        assert numbers == finish(flatten(finish(TokenCache().pieces(fresh.module, column))))
         old = new

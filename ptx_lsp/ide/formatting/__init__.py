@@ -46,11 +46,14 @@ def changes(source: Statements, first: int = 0, last: int | None = None) -> Work
         if part.start <= last and first < part.stop:
             rows = yield from read_rows(lines, part)
             texts = yield from lay_out(rows, starts_file=part.start == 0, ends_file=part.stop == len(lines))
-            wanted = [
-                Change(row.first, row.last, text)
-                for row, text in zip(rows, texts, strict=True)
-                if row.first <= last and first <= row.last and [text] != lines[row.first : row.last + 1]
-            ]
+            wanted: list[Change] = []
+            for some, new in zip(batches(rows, 512), batches(texts, 512), strict=True):
+                wanted += (
+                    Change(row.first, row.last, text)
+                    for row, text in zip(some, new, strict=True)
+                    if row.first <= last and first <= row.last and [text] != lines[row.first : row.last + 1]
+                )
+                yield
             if wanted:
                 yield from _verify(lines, range(part.start, part.stop), wanted)
             found += wanted
@@ -71,7 +74,11 @@ def _check_is_ptx(statements: list[Statement]) -> Work[None]:
 
 def _verify(lines: list[str], numbers: range, wanted: list[Change]) -> Work[None]:
     before = "\n".join(lines[numbers.start : numbers.stop])
-    after = "\n".join(text for text, _ in _applied(lines, numbers, wanted))
+    applied, after_lines = _applied(lines, numbers, wanted), list[str]()
+    while some_lines := [text for text, _ in islice(applied, 1024)]:
+        after_lines += some_lines
+        yield
+    after = "\n".join(after_lines)
     old, new = _TOKEN.finditer(before), _TOKEN.finditer(after)
     while True:
         some, others = ([match[0].rstrip(" \t") for match in islice(each, 512)] for each in (old, new))
@@ -109,7 +116,8 @@ def text_edits(buffer: Buffer, found: list[Change]) -> Work[list[TextEdit]]:
     runs: list[list[Change]] = []
     for batch in batches(found, 1024):
         for change in batch:
-            if len(found) > _SEPARATE_EDITS and runs and change.first <= runs[-1][-1].last + 8:
+            is_near = runs and change.first <= runs[-1][-1].last + 8 and len(runs[-1]) < _SEPARATE_EDITS
+            if is_near and len(found) > _SEPARATE_EDITS:
                 runs[-1].append(change)
             else:
                 runs.append([change])

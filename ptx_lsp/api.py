@@ -60,7 +60,7 @@ def check(
     With `toolchain=True`, or the folder of one, ptxas runs too. A bad argument raises ValueError.
     """
     settings = _settings(text, toolchain, arch, maxrregcount)
-    document = checked_cuda(text, settings) if is_cpp(path) else _analysed(text, settings)
+    document = checked_cuda(text, settings, path) if is_cpp(path) else _analysed(text, settings)
     return rows(placed.diagnostics(document), path)
 
 

@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _check(given: Input) -> Checked:
     if is_cpp(given.path):
-        document: Document = checked_cuda(given.source.text, given.settings)
+        document: Document = checked_cuda(given.source.text, given.settings, given.path)
     else:
         document = given.document()
         given.problems.extend(analyse(document))

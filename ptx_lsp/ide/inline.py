@@ -126,24 +126,22 @@ def _spot(document: CudaDocument, position: Position) -> Work[_Spot | None]:
     if (found := document.statement_at(position)) is None:
         return None
     checked, offset = found
-    site, surroundings, verdict = checked
+    site, verdict = checked
     if verdict.dialect is Dialect.FOREIGN or (
         verdict.dialect is Dialect.UNCLEAR and not _may_be_ptx(document, checked)
     ):
         return None
     for reading in site.asm.readings:
         if (literal := reading.literal_at(offset)) is not None:
-            compiled = compiled_for(
-                site.conditions + reading.conditions, surroundings, document.settings.architectures
-            )
-            statement = yield from examine(site, reading, surroundings, next(iter(compiled), None))
+            compiled = compiled_for(site, reading, document.settings.architectures)
+            statement = yield from examine(site, reading, next(iter(compiled), None))
             return _Spot(checked, statement, offset, literal)
     return None
 
 
 def _may_be_ptx(document: CudaDocument, checked: Checked) -> bool:
     """Outside device code only a first word can: more than that would have shown what it is."""
-    if checked.surroundings.is_device_code:
+    if checked.site.surroundings.is_device_code:
         return True
     has_ptx = any(each.verdict.dialect is Dialect.PTX for each in document.checked)
     return has_ptx and all(len(each.template.text.split()) < 2 for each in checked.site.asm.readings)

@@ -49,9 +49,11 @@ class Workspace:
             return self.client.warn(
                 f"{item.uri} is not served: it is over the limit of {MAX_BYTES >> 20} MiB."
             )
-        is_ptx = not is_cpp(item.uri, item.language_id)
+        is_ptx, defaults = not is_cpp(item.uri, item.language_id), settings.Settings()
         with in_bulk():
-            document = (Document if is_ptx else CudaDocument)(item.text, settings.Settings())
+            document = (
+                Document(item.text, defaults) if is_ptx else CudaDocument(item.text, defaults, item.uri)
+            )
         session = self.every_session[item.uri] = Session(item.uri, item.version, document, self.client)
         if is_ptx:
             self.sessions[item.uri] = session

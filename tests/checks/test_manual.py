@@ -8,13 +8,16 @@ import pytest
 from ptx_lsp.checks.diagnostics import diagnostics
 from ptx_lsp.checks.registry import rules
 from tests.harness import HAS_TOOLCHAIN, kernel, module, open_document, ptxas_errors
+from tests.inline import cuda
 
 
-def examples(label):
+def examples(label, *, in_cpp=False):
     for code, rule in rules().items():
         for match in re.finditer(rf"^{label}:\n((?:(?: .*)?\n)+)", rule.manual + "\n", re.MULTILINE):
             text = textwrap.dedent(match[1])
-            if "asm" not in text:  # Those are C++, and have tests of their own.
+            if in_cpp and "asm(" in text:
+                yield pytest.param(code, text, id=code)
+            elif not in_cpp and "asm(" not in text:
                 yield pytest.param(
                     code, (module if re.search(r"\.(entry|func)\b", text) else kernel)(text), id=code
                 )
@@ -36,3 +39,21 @@ def test_right_example_is_clean(code, text):
     assert [d for d in found if d.code == code or d.severity in ("error", "warning")] == []
     if HAS_TOOLCHAIN:
         assert ptxas_errors(text) == ""
+
+
+@pytest.mark.parametrize(("code", "text"), list(examples("Wrong", in_cpp=True)))
+def test_wrong_cpp_example_draws_its_code(code, text):
+    assert {d.code for d in diagnostics(cuda.open_cuda(cuda.function(text)))} == {code}
+    if cuda.NVCC and rules()[code].severity == "error":
+        assert cuda.nvcc_errors(cuda.program(text))
+
+
+@pytest.mark.parametrize(("code", "text"), list(examples("Right", in_cpp=True)))
+def test_right_cpp_example_is_clean(code, text):
+    assert diagnostics(cuda.open_cuda(cuda.function(text))) == []
+
+
+@cuda.needs_nvcc
+def test_nvcc_takes_the_right_cpp_examples():
+    texts = [example.values[1] for example in examples("Right", in_cpp=True)]
+    assert cuda.nvcc_errors(cuda.program("".join(texts))) == ""

@@ -1,11 +1,13 @@
 """Checks each statement that is new, and then what ties the statements together."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from ptx_lsp.checks.cuda.across import placed, undeclared_names, unmatched_braces
+from ptx_lsp.checks.cuda.dormant import may_never_be_compiled, softened
 from ptx_lsp.checks.cuda.relay import ABOUT_TARGET, relayed
 from ptx_lsp.checks.engine import check_text
 from ptx_lsp.checks.registry import Failure, rules_for
@@ -22,69 +24,78 @@ from ptx_lsp.source.positions import Position
 from ptx_lsp.source.spans import Span, pin
 from ptx_lsp.syntax.cuda.asm import Reading
 from ptx_lsp.syntax.cuda.conditions import holds
-from ptx_lsp.syntax.cuda.scanner import Site
-from ptx_lsp.syntax.cuda.surroundings import Surroundings
+from ptx_lsp.syntax.cuda.scanner import Site, scan, sites_of
 from ptx_lsp.work import Work, batches, finish
 
 _OTHER_COMPILER = re.compile(
     r"clang|HIP|LP64|WIN64|(?:x86|AMD|M_X)_?64|POINTER|PTR|(?:32|64)_?BIT", re.IGNORECASE
 )
-_MOST = 200
+_MOST_IN_A_STATEMENT = 200
+_MOST_OF_A_KIND = 1000
 _NO_LINKS = Links()
 
 
-def checked_cuda(text: str, settings: Settings) -> CudaDocument:
-    document = CudaDocument(text, settings)
+def checked_cuda(text: str, settings: Settings, path: str) -> CudaDocument:
+    document = CudaDocument(text, settings, path)
     finish(check_cuda(document))
     return document
 
 
 def check_cuda(document: CudaDocument) -> Work[None]:
     """It can be abandoned at any pause; the verdicts reached by then are kept."""
-    statements = (yield from document.statements_in_context()) if document.settings.cuda_enabled else []
+    text = document.buffer.text if document.settings.cuda_enabled else ""
+    document.chunks = yield from scan(text, document.chunks)
     architectures, checked, verdicts = document.settings.architectures, [], dict[Hashable, Verdict]()
-    findings: list[Finding] = []
-    for batch in batches(statements):
-        for site, surroundings in batch:
-            key = site.asm.text, site.conditions, site.context is None, surroundings, architectures
+    findings, counts = list[Finding](), Counter[object]()
+    for batch in batches(list(sites_of(document.chunks))):
+        for site in batch:
+            key = site.asm.text, site.asm.macros, site.conditions, site.surroundings, architectures
             if (verdict := document.verdicts.get(key)) is None:
-                verdict = document.verdicts[key] = yield from _verdict(site, surroundings, architectures)
+                verdict = document.verdicts[key] = yield from _verdict(site, architectures)
             verdicts[key] = verdict
-            checked.append(Checked(site, surroundings, verdict))
-            findings += [placed(checked[-1], finding) for finding in verdict.findings]
+            checked.append(Checked(site, verdict))
+            for finding in verdict.findings:
+                is_dormant = document.is_header and may_never_be_compiled(site)
+                finding = softened(finding) if is_dormant else finding
+                counts[finding.code, finding.severity] += 1
+                if counts[finding.code, finding.severity] <= _MOST_OF_A_KIND:
+                    findings.append(placed(checked[-1], finding))
         yield
-    neighbours = Neighbours(document.text, checked)
+    neighbours = Neighbours(text, checked)
     findings += [*undeclared_names(neighbours), *unmatched_braces(neighbours)]
     findings += _run(neighbours, pin(Position(0, 0), ""))
     document.checked, document.verdicts, document.findings = checked, verdicts, findings
 
 
-def examine(site: Site, reading: Reading, surroundings: Surroundings, arch: str | None) -> Work[InlineAsm]:
+def examine(site: Site, reading: Reading, arch: str | None) -> Work[InlineAsm]:
     """The statement with its PTX module bound and checked."""
-    snippet = snippet_of(reading, arch, is_in_function=site.context is not None)
+    snippet = snippet_of(reading, arch, is_in_function=site.surroundings.is_in_function)
     yield from check_text(snippet.document)
     is_for_nvcc = not any(map(_OTHER_COMPILER.search, site.conditions + reading.conditions))
     return InlineAsm(
-        site.asm, snippet, surroundings, is_for_nvcc, pin(Position(0, 0), site.asm.text).fragment
+        site.asm, snippet, site.surroundings, is_for_nvcc, pin(Position(0, 0), site.asm.text).fragment
     )
 
 
-def _verdict(site: Site, surroundings: Surroundings, architectures: tuple[str, ...]) -> Work[Verdict]:
-    dialects = {each: dialect(each, surroundings.is_device_code) for each in site.asm.readings}
+def _verdict(site: Site, architectures: tuple[str, ...]) -> Work[Verdict]:
+    dialects = {each: dialect(each, site.surroundings.is_device_code) for each in site.asm.readings}
     findings: dict[tuple[object, ...], Finding] = {}
     links, is_whole = _NO_LINKS, Dialect.PTX in dialects.values()
     for reading, found in dialects.items():
         if found is not Dialect.PTX or holds(site.conditions + reading.conditions, {}) is False:
             continue
-        statement = yield from examine(site, reading, surroundings, None)
-        own, undeclared = list(islice(_run(statement, statement.span(0, 3)), _MOST)), dict[str, Finding]()
+        statement = yield from examine(site, reading, None)
+        own, undeclared = (
+            list(islice(_run(statement, statement.span(0, 3)), _MOST_IN_A_STATEMENT)),
+            dict[str, Finding](),
+        )
         for marked, finding in relayed(statement):
             if finding.code == "undeclared-name":
                 undeclared.setdefault(marked, finding)
             else:
                 own.append(finding)
-        for arch in compiled_for(site.conditions + reading.conditions, surroundings, architectures):
-            targeted = yield from examine(site, reading, surroundings, arch)
+        for arch in compiled_for(site, reading, architectures):
+            targeted = yield from examine(site, reading, arch)
             own += [finding for _, finding in relayed(targeted) if finding.code in ABOUT_TARGET]
         for each in own:
             findings.setdefault((each.span.start, each.span.end, each.code), each)

@@ -18,7 +18,9 @@ _ABOUT_MNEMONIC = ABOUT_TARGET | {
     "missing-modifier",
 }
 # The header and the function are ours, and what their rules ask for, nvcc supplies.
-_ABOUT_MODULE = frozenset({"invalid-header", "file-encoding", "parameter-access", "call-mismatch"})
+_ABOUT_MODULE = frozenset(
+    {"invalid-header", "file-encoding", "invalid-directive", "parameter-access", "call-mismatch"}
+)
 _NEED_WHOLE_TEXT = frozenset({"undeclared-name", "unbalanced-braces", "duplicate-name"})
 _ABOUT_VALUES = frozenset({"immediate-range", "invalid-constant", "invalid-declaration", "operand-type"})
 _REWORDINGS = {"needs .target ": "needs ", "this module is": "the configured architecture is"}
@@ -53,9 +55,8 @@ def _moved(statement: InlineAsm, finding: Finding) -> Finding:
     snippet, message = statement.snippet, finding.message
     related = [Related(statement.outer(span), why) for span, why in finding.related if snippet.indices(span)]
     if operand := statement.named(finding.span.text):
-        message = message.replace(
-            "`" + finding.span.text + "` is .", f'`{finding.span.text}` ("{operand.constraint.text}") is .', 1
-        )
+        name = f"`{finding.span.text}`"
+        message = message.replace(f"{name} is", f'{name} ("{operand.constraint.text}") is', 1)
         related.append(Related(statement.constraint(operand), "its constraint"))
     for old, new in _REWORDINGS.items():
         message = message.replace(old, new)

@@ -15,7 +15,7 @@ from ptx_lsp.semantics.operands import Operand
 from ptx_lsp.syntax.cuda.asm import AsmOperand
 from ptx_lsp.syntax.cuda.types import CppType
 
-_WIDE_ADDRESSES = ("ld", "ldu", "st", "atom", "red")
+_WIDE_ADDRESSES = ("ld", "ld.global.nc", "ldu", "st", "atom", "red", "prefetch")
 _LETTER_FOR = {(bits(type_), is_float(type_)): letter for letter, type_ in REGISTER_TYPES.items()}
 
 
@@ -91,7 +91,7 @@ def _uses(statement: InlineAsm) -> Iterator[tuple[AsmOperand, Finding]]:
 def _misuse(letter: str, instruction: Instruction, used: Operand, parameter: Parameter) -> str | None:
     """What the table cannot see: that addresses have 64 bits, and that `%1` is some constant."""
     if used.kind is Kind.ADDRESS:
-        is_wide = instruction.opcode in _WIDE_ADDRESSES and parameter.space in (None, ".global")
+        is_wide = instruction.name in _WIDE_ADDRESSES and parameter.space in (None, ".global")
         fault = f"has 32 bits, but a {parameter.space or 'generic'} address has 64"
         return fault if is_wide and letter == "r" else None
     takes_integers = not parameter.types or any(map(integer_fits, parameter.types))

@@ -26,7 +26,9 @@ def asm_unscoped_name(neighbours: Neighbours) -> Iterator[Finding]:
         )
         if not exposed or any(each.name in neighbours.imported for each in exposed):
             continue
-        if checked.surroundings.is_emitted_once and all(neighbours.exported[e.name] == 1 for e in exposed):
+        if checked.site.surroundings.is_emitted_once and all(
+            neighbours.exported[e.name] == 1 for e in exposed
+        ):
             continue
         first = exposed[0]
         subject = f"the label `{first.name}`" if first.is_label else f"the declaration of `{first.name}`"

@@ -1,16 +1,15 @@
 """For which of the configured architectures nvcc is sure to compile a statement."""
 
 from ptx_lsp.isa.targets import Target, target, targets
+from ptx_lsp.syntax.cuda.asm import Reading
 from ptx_lsp.syntax.cuda.conditions import Macros, holds
-from ptx_lsp.syntax.cuda.surroundings import Surroundings
+from ptx_lsp.syntax.cuda.scanner import Site
 
 
-def compiled_for(
-    conditions: tuple[str, ...], surroundings: Surroundings, configured: tuple[str, ...]
-) -> list[str]:
+def compiled_for(site: Site, reading: Reading, configured: tuple[str, ...]) -> list[str]:
     """A guard that depends on a macro of the project may be about the architecture, so it excuses all."""
-    known = () if surroundings.may_be_discarded else filter(None, map(target, configured))
-    return [each.name for each in known if holds(conditions, _predefined(each))]
+    known = () if site.surroundings.may_be_discarded else filter(None, map(target, configured))
+    return [each.name for each in known if holds(site.conditions + reading.conditions, _predefined(each))]
 
 
 def _predefined(chosen: Target) -> Macros:

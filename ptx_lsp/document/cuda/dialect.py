@@ -13,7 +13,7 @@ REGISTER_TYPES = {"h": ".b16", "r": ".b32", "l": ".b64", "q": ".b128", "f": ".f3
 LETTERS = (*REGISTER_TYPES, "n", "C")
 
 _MNEMONIC = re.compile(
-    rf"(?:\A|[;{{}}\n:])[ \t]*+(?:@!?[\w%$]++\s++)?([a-z]\w*+|{HOLE})((?:{tokens.DOTTED})*+)"
+    rf"(?:\A|(?<=[;{{}}\n:{HOLE}]))[ \t]*+(?:@!?[\w%$]++\s++)?([a-z]\w*+|{HOLE})((?:[ \t]?{tokens.DOTTED}|\.?{HOLE})*+)"
 )
 _DECLARATION = re.compile(
     r"\.(?:reg|shared|local|param|const|global) *\.(?:[busf]\d|pred|align \d+ *\.|v[248]\b)"
@@ -62,12 +62,12 @@ def _is_ptx(opcode: str, modifiers: str, looks_right: bool) -> bool:
         return False
     is_known, types = opcode in catalogue.opcodes(), len(_TYPE.findall(modifiers))
     if opcode.startswith("v") and opcode != "vote":  # Arm has `vadd.f32 q0, q1, q2`.
-        return is_known and types > 2
+        return is_known and types > 1
     if types:
         return is_known or (looks_right and "_" not in opcode)
-    words = [word for word in re.findall(tokens.DOTTED, modifiers) if len(word) >= _SHORTEST_TELLING_MODIFIER]
-    return any(
-        word in form.places or word in form.instruction.name
-        for form in catalogue.forms(opcode)
-        for word in words
-    )
+    forms, words = catalogue.forms(opcode), re.findall(tokens.DOTTED, modifiers)
+    known = [
+        w for w in words if any(w in form.places or f"{w}." in f"{form.instruction.name}." for form in forms)
+    ]
+    is_plausible = looks_right and len(known) == len(words)
+    return any(is_plausible or len(word) >= _SHORTEST_TELLING_MODIFIER for word in known)

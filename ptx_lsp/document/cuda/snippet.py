@@ -15,7 +15,6 @@ from itertools import accumulate
 from ptx_lsp.document.cuda.dialect import REGISTER_TYPES, without_comments
 from ptx_lsp.document.cuda.substitution import Substituted, substitute
 from ptx_lsp.document.document import Document
-from ptx_lsp.isa import catalogue
 from ptx_lsp.isa.targets import NEWEST_VERSION, format_version
 from ptx_lsp.settings import Settings
 from ptx_lsp.source.positions import Position
@@ -126,8 +125,10 @@ def _guessed(code: str) -> tuple[int, int]:
     mnemonic = _MNEMONIC.match(code, _end(_MACROS, code, first))
     if code[first] != HOLE:
         return mnemonic.end() if mnemonic else first, len(code)
-    is_rest_whole = mnemonic and mnemonic[1] in catalogue.opcodes() and HOLE not in code[mnemonic.end() :]
-    return first, mnemonic.start() if mnemonic and is_rest_whole else len(code)
+    # With no blank after it, a macro may be the start of the mnemonic: `atom.` before `add.u32`.
+    if mnemonic and code[mnemonic.start() - 1] != HOLE and HOLE not in code[mnemonic.end() :]:
+        return first, mnemonic.start()
+    return first, len(code)
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -1,34 +1,28 @@
 """Reads one `asm` statement. Offsets count from its keyword, so the result holds wherever the text moves."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from ptx_lsp.syntax.cuda import lexing
-from ptx_lsp.syntax.cuda.conditions import ALTERNATIVES, OPENERS, Branch
+from ptx_lsp.syntax.cuda.branches import outcomes
+from ptx_lsp.syntax.cuda.conditions import OPENERS
+from ptx_lsp.syntax.cuda.lexing import Token
 from ptx_lsp.syntax.cuda.mapped import Mapped
 
 HOLE = "\ue002"
 """In a template, stands for text that a macro supplies."""
 
+Macros = Mapping[str, str]
+"""For a macro that stands for a constraint, its letters; for a keyword that is redefined so, `volatile`."""
+
 KEYWORDS = ("asm", "__asm", "__asm__")
 MAX_TOKENS = 20_000
 
 _QUALIFIERS = re.compile(r"(?:__)?(?:volatile|inline|goto)(?:__)?|\w*VOLATILE\w*")
-_MOST_READINGS = 8
 _DEPTHS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-    """For a string literal, what stands between its delimiters."""
-    start: int
-    end: int
-    inside: int
-    """Where `text` starts."""
 
 
 class AsmOperand(NamedTuple):
@@ -70,11 +64,13 @@ class Asm:
     is_volatile: bool
     has_directives: bool
     readings: tuple[Reading, ...]
+    macros: tuple[tuple[str, str], ...]
+    """Those that were expanded. With the text, they decide all the rest."""
 
 
-def read_asm(text: str, start: int, limit: int) -> Asm | None:
+def read_asm(text: str, start: int, limit: int, macros: Macros) -> Asm | None:
     """None unless a `(` follows the keyword at `start`."""
-    tokens = _tokens(text, start, limit)
+    tokens = lexing.tokens(text, start, limit)
     head = [next(tokens)]
     for token in islice(tokens, 4):
         head.append(token)
@@ -87,18 +83,13 @@ def read_asm(text: str, start: int, limit: int) -> Asm | None:
     return Asm(
         source,
         is_closed=closer is not None,
-        is_volatile=any("volatile" in token.text.lower() for token in head),
+        is_volatile=any("volatile" in token.text.lower() for token in head) or head[0].text in macros,
         has_directives=any(token.kind == "directive" for token in body),
-        readings=tuple(_reading(source, *each, closer is not None) for each in _outcomes(body)),
+        readings=tuple(_reading(source, *each, closer is not None, macros) for each in outcomes(body)),
+        macros=tuple(
+            {token.text: macros[token.text] for token in head + body if token.text in macros}.items()
+        ),
     )
-
-
-def _tokens(text: str, start: int, limit: int) -> Iterator[Token]:
-    for match in lexing.TOKEN.finditer(text, start, limit):
-        kind = match.lastgroup or "end"
-        group = {"raw": "verbatim", "string": "quoted"}.get(kind, kind)
-        first, last = match.span(kind)
-        yield Token(kind, match[group], first - start, last - start, match.start(group) - start)
 
 
 def _body(tokens: Iterator[Token]) -> tuple[list[Token], Token | None]:
@@ -121,49 +112,9 @@ def _body(tokens: Iterator[Token]) -> tuple[list[Token], Token | None]:
     return body, None
 
 
-def _outcomes(body: list[Token]) -> Iterator[tuple[list[Token], tuple[str, ...]]]:
-    """The tokens of each branch. Several unlike `#if`s may depend on each other, so they count as macros."""
-    lines = {token: lexing.directive(token.text) for token in body if token.kind == "directive"}
-    chains: list[list[tuple[str, str]]] = []
-    for line in lines.values():
-        chains += [[]] * (line[0] in OPENERS)
-        chains[-1].append(line)
-    if not chains or any(each != chains[0] for each in chains) or len(chains[0]) > _MOST_READINGS:
-        yield list(_without_conditionals(body, lines)), ()
-        return
-    tests = [line for line in chains[0] if line[0] in OPENERS + ALTERNATIVES]
-    if tests[-1][0] != "else" and chains[0][-1][0] == "endif":
-        tests.append(("else", ""))
-    branch = Branch()
-    for wanted, test in enumerate(tests):
-        branch = branch.following(*test) if wanted else branch.nested(*test)
-        yield list(_in_branch(body, lines, wanted)), branch.conditions
-
-
-def _without_conditionals(body: list[Token], lines: dict[Token, tuple[str, str]]) -> Iterator[Token]:
-    """Only the directives are left of them, which read as macros. They may hide a `:` too."""
-    depth = 0
-    for token in body:
-        if token.kind == "directive":
-            depth += (lines[token][0] in OPENERS) - (lines[token][0] == "endif")
-        elif depth and token[:2] == ("other", ":"):
-            return
-        if token.kind == "directive" or not depth:
-            yield token
-
-
-def _in_branch(body: list[Token], lines: dict[Token, tuple[str, str]], wanted: int) -> Iterator[Token]:
-    current = None
-    for token in body:
-        if token.kind != "directive":
-            yield from [token] * (current in (None, wanted))
-        elif (keyword := lines[token][0]) in OPENERS or keyword == "endif":
-            current = None if keyword == "endif" else 0
-        elif keyword in ALTERNATIVES and current is not None:
-            current += 1
-
-
-def _reading(source: str, tokens: list[Token], conditions: tuple[str, ...], is_closed: bool) -> Reading:
+def _reading(
+    source: str, tokens: list[Token], conditions: tuple[str, ...], is_closed: bool, macros: Macros
+) -> Reading:
     pieces, outputs, inputs, clobbers = [*_split(tokens, ":"), [], [], []][:4]
     template, literals = Mapped(), list[Token]()
     is_macro = False
@@ -178,27 +129,29 @@ def _reading(source: str, tokens: list[Token], conditions: tuple[str, ...], is_c
         is_macro = first.kind not in ("string", "raw")
         literals += [] if is_macro else [first]
     operands: list[AsmOperand] = []
-    has_more = not is_closed or (is_macro and not outputs and not inputs)
-    for is_output, entry in chain(_entries(outputs, True), _entries(inputs, False)):
-        if (operand := _operand(source, entry, is_output)) is None:
-            has_more = True
-            break
-        operands.append(operand)
+    has_more = is_macro and not outputs and not inputs
+    for is_output, section in ((True, outputs), (False, inputs)):
+        for operand in _operands(source, section, is_output, macros):
+            has_more = has_more or operand is None
+            operands += [operand] if operand and not has_more else []
     named = tuple(token for token in clobbers if token.kind == "string")
-    return Reading(template, tuple(literals), tuple(operands), has_more, named, conditions)
+    return Reading(template, tuple(literals), tuple(operands), has_more or not is_closed, named, conditions)
 
 
-def _entries(section: list[Token], is_output: bool) -> list[tuple[bool, list[Token]]]:
-    return [(is_output, entry) for entry in _split(section, ",")] if section else []
-
-
-def _operand(source: str, entry: list[Token], is_output: bool) -> AsmOperand | None:
-    groups = list(_groups(entry))
-    match groups[1:] if groups and groups[0][0].text == "[" else groups:
-        case [[constraint], [opener, *_, closer]] if constraint.kind == "string" and opener.text == "(":
-            expression = lexing.on_one_line(source[opener.end : closer.start])
-            return AsmOperand(constraint, expression, constraint.start, closer.end, is_output)
-    return None
+def _operands(
+    source: str, section: list[Token], is_output: bool, macros: Macros
+) -> Iterator[AsmOperand | None]:
+    """It ends with None at what is no operand. nvcc does without the commas."""
+    groups = [each for each in _groups(section) if each[0].kind != "other" or each[0].text not in ",["]
+    for first, second in zip_longest(groups[::2], groups[1::2], fillvalue=list[Token]()):
+        constraint = first[0]
+        if constraint.kind == "name" and (letters := macros.get(constraint.text)):
+            constraint = constraint._replace(kind="string", text=letters)
+        if constraint.kind != "string" or len(second) < 2 or second[0].text != "(":
+            yield None
+            return
+        expression = lexing.on_one_line(source[second[0].end : second[-1].start])
+        yield AsmOperand(constraint, expression, constraint.start, second[-1].end, is_output)
 
 
 def _groups(tokens: list[Token]) -> Iterator[list[Token]]:

@@ -1,6 +1,8 @@
 """The tokens of C++. One that is never closed takes the rest of its line or text, so none is read twice."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ptx_lsp.syntax.cuda.mapped import Mapped
 
@@ -13,7 +15,7 @@ CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8})'"
 NAME = r"[A-Za-z_$][\w$]*+"
 REST_OF_DIRECTIVE = rf"""(?:[^\n\\/"']++|{SPLICE}|{COMMENT}|{STRING}|{CHARACTER}|[^\n])*+"""
 
-TOKEN = re.compile(
+_TOKEN = re.compile(
     rf"(?:[^\S\n]++|\n(?![ \t]*+#)|{SPLICE}|{COMMENT})*+"
     rf'(?:(?P<raw>R{RAW_STRING})|(?P<string>"(?P<quoted>{_STRING_BODY})"?)|(?P<name>{NAME})'
     rf"|\n[ \t]*+(?P<directive>#{REST_OF_DIRECTIVE})|(?P<other>\d(?:'?[\w.])*+|{CHARACTER}|\S)|(?P<end>\Z))"
@@ -25,6 +27,25 @@ _BLANKS = re.compile(rf"({STRING})|(?:\s|{SPLICE}|{COMMENT})++")
 _DIRECTIVE = re.compile(r"# ?(\w*) ?(.*)", re.DOTALL)
 _ESCAPE = re.compile(rf"{SPLICE}|\\(?:([0-7]{{1,3}})|x([0-9a-fA-F]++)|[uU][0-9a-fA-F]{{4,8}}|(.))")
 _CONTROLS = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    """For a string literal, what stands between its delimiters."""
+    start: int
+    end: int
+    inside: int
+    """Where `text` starts."""
+
+
+def tokens(text: str, start: int, limit: int) -> Iterator[Token]:
+    """Their offsets count from `start`."""
+    for match in _TOKEN.finditer(text, start, limit):
+        kind = match.lastgroup or "end"
+        group = {"raw": "verbatim", "string": "quoted"}.get(kind, kind)
+        first, last = match.span(kind)
+        yield Token(kind, match[group], first - start, last - start, match.start(group) - start)
 
 
 def code_only(text: str) -> str:

@@ -1,127 +1,145 @@
-"""Finds the `asm` statements of a file, and the conditions and the function around each.
+"""Finds the `asm` statements of a file. `extract` takes any text, never raises, and is linear.
 
-`extract` takes any text, never raises, and is linear.
+The text is read in chunks that end after a function. What a chunk holds follows from its text and the
+context at its start, so after an edit only the chunks in which either has changed are read again.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from ptx_lsp.source.positions import Position
 from ptx_lsp.syntax.cuda import lexing
 from ptx_lsp.syntax.cuda.asm import Asm, read_asm
-from ptx_lsp.syntax.cuda.conditions import ALTERNATIVES, OPENERS, Branch
+from ptx_lsp.syntax.cuda.context import Checkpoint, Context
+from ptx_lsp.syntax.cuda.surroundings import Surroundings, surroundings
 from ptx_lsp.work import Work, finish
 
 # Each alternative starts with one plain character, which lets the search skip the rest quickly.
 _LANDMARK = re.compile(
-    rf"{lexing.COMMENT}|{lexing.RAW_STRING}|{lexing.STRING}|{lexing.CHARACTER}|\{{|\}}|#"
+    rf"{lexing.COMMENT}|{lexing.RAW_STRING}|{lexing.STRING}|{lexing.CHARACTER}|\{{|\}}(?:;?\n)?|#"
     r"|asm(?:(?<![\w$]asm)|(?<=(?<![\w$])__asm)(?:__)?)(?![\w$])"
 )
-_REST_OF_DIRECTIVE = re.compile(lexing.REST_OF_DIRECTIVE)
-_NO_FUNCTION = re.compile(r"\b(?:namespace|struct|class|union)\b(?:[^()]|(?:align\w*|_\b) ?\([^()]*\))*\Z")
-_LOOKBACK = 200
+_DIRECTIVE = re.compile(f"#{lexing.REST_OF_DIRECTIVE}")
+_DEEPEST_INDENT = 200
 
 
 class Site(NamedTuple):
     """A statement where it stands."""
 
-    asm: Asm
     start: int
     position: Position
+    asm: Asm
     conditions: tuple[str, ...]
     """Of the `#if`s around it, include guards left out."""
-    context: int | None
-    """Where the text starts that leads up to its function, or where its `#define` does; None outside both."""
+    surroundings: Surroundings
 
 
-class _Nesting(NamedTuple):
-    depth: int = 0
-    function_depth: int = 0
-    function: int | None = None
+class Chunk(NamedTuple):
+    text: str
+    line_count: int
+    sites: list[Site]
+    """As if the chunk were the file."""
+    before: Checkpoint
+    after: Checkpoint | None
+    """None if it was ended only by the end of the file."""
 
 
-@dataclass(slots=True)
-class _State:
-    nesting: _Nesting = field(default_factory=_Nesting)
-    last_brace: int = 0
-    branch: Branch = field(default_factory=Branch)
-    around: list[tuple[Branch, _Nesting]] = field(default_factory=list)
-    """What held before each open `#if`. Its branches may each open the same function."""
-    macro: range = range(0)
-    """The last `#define`."""
+class _Found(NamedTuple):
+    start: int
+    asm: Asm
+    conditions: tuple[str, ...]
+    lead: int | None
+    """Where the text starts that leads up to its function, or where its `#define` does."""
+    is_in_class: bool
 
 
 def extract(text: str) -> list[Site]:
-    return finish(scan(text))
+    return list(sites_of(finish(scan(text))))
 
 
-def scan(text: str, earlier: Sequence[Site] = (), earlier_length: int = 0) -> Work[list[Site]]:
-    """Statements of an earlier text are not read again, if no edit came between them and one of its ends."""
-    moved = len(text) - earlier_length
-    known = {site.start + shift: site.asm for site in earlier for shift in (0, moved) if site.asm.is_closed}
-    sites: list[Site] = []
-    state, offset, count, counted, position = _State(), 0, 0, 0, Position(0, 0)
-    while match := _LANDMARK.search(text, offset):
-        (start, offset), first, count = match.span(), text[match.start()], count + 1
-        is_in_macro = start in state.macro
-        if first == "a":
-            start -= 2 * text.endswith("__", 0, start)
-            limit, asm = state.macro.stop if is_in_macro else len(text), known.get(start)
-            if not (asm and text.startswith(asm.text, start, limit)):
-                asm = read_asm(text, start, limit)
-                yield
-            if asm:
-                position, counted = position.after(text[counted:start]), start
-                context = state.macro.start if is_in_macro else state.nesting.function
-                sites.append(Site(asm, start, position, state.branch.conditions, context))
-                offset = start + len(asm.text) if asm.is_closed and not asm.has_directives else offset
-        elif first in "{}" and not is_in_macro:
-            _brace(state, text, start)
-        elif first == "#" and not is_in_macro and _starts_line(text, start):
-            offset = _directive(state, text, start)
-        if not count % 256:
+def scan(text: str, earlier: Sequence[Chunk] = ()) -> Work[list[Chunk]]:
+    """A chunk of an earlier text is taken over if it is still as far from the start, or from the end."""
+    known, start, moved = {}, 0, len(text) - sum(len(each.text) for each in earlier)
+    for each in earlier:
+        known[start] = known[start + moved] = each
+        start += len(each.text)
+    chunks, start, before = [], 0, Checkpoint()
+    while start < len(text):
+        chunk = known.get(start)
+        if not (chunk and chunk.after and chunk.before == before and text.startswith(chunk.text, start)):
+            chunk = yield from _read_chunk(text, start, before)
             yield
-    return sites
+        chunks.append(chunk)
+        start, before = start + len(chunk.text), chunk.after or before
+    return chunks
+
+
+def sites_of(chunks: Sequence[Chunk]) -> Iterator[Site]:
+    offset = lines = 0
+    for chunk in chunks:
+        for start, (line, column), asm, conditions, around in chunk.sites:
+            yield Site(offset + start, Position(lines + line, column), asm, conditions, around)
+        offset, lines = offset + len(chunk.text), lines + chunk.line_count
+
+
+def _read_chunk(text: str, origin: int, before: Checkpoint) -> Work[Chunk]:
+    context, found = Context.at(before, origin), list[_Found]()
+    offset, after, count, read_until = origin, None, 0, 0
+    while after is None and (match := _LANDMARK.search(text, offset)):
+        (start, offset), first, count = match.span(), text[match.start()], count + 1
+        if first == "a" and (statement := _statement(text, start, context)):
+            found.append(statement)
+            read_until = statement.start + len(statement.asm.text)
+            # Directives inside it count for what follows, and one that is not closed may hide braces.
+            offset = read_until if statement.asm.is_closed and not statement.asm.has_directives else offset
+        elif start in context.definition:
+            pass
+        elif first == "{":
+            context.open_brace(text, start)
+        elif first == "}":
+            context.close_brace(start)
+            after = context.checkpoint() if text[offset - 1] == "\n" and read_until <= start else None
+        elif first == "#" and _starts_line(text, start) and (line := _DIRECTIVE.match(text, start)):
+            context.directive(text, range(start, line.end()))
+            offset = offset if start in context.definition else line.end()
+        if first == "a" or not count % 256:
+            yield
+    whole = text[origin : offset if after else len(text)]
+    sites = yield from _sites(text, origin, found)
+    return Chunk(whole, whole.count("\n"), sites, before, after)
+
+
+def _statement(text: str, start: int, context: Context) -> _Found | None:
+    start -= 2 * text.endswith("__", 0, start)
+    definition, nesting = context.definition, context.nesting
+    limit, lead = (
+        (definition.stop, definition.start) if start in definition else (len(text), nesting.function)
+    )
+    asm = read_asm(text, start, limit, context.macros)
+    is_in_class = nesting.class_depth is not None
+    return _Found(start, asm, context.branch.conditions, lead, is_in_class) if asm else None
 
 
 def _starts_line(text: str, offset: int) -> bool:
-    return not text[max(offset - _LOOKBACK, 0) : offset].rpartition("\n")[2].strip(" \t\ufeff")
+    return not text[max(offset - _DEEPEST_INDENT, 0) : offset].rpartition("\n")[2].strip(" \t\ufeff")
 
 
-def _brace(state: _State, text: str, offset: int) -> None:
-    depth, function_depth, function = state.nesting
-    if text[offset] == "}":
-        depth = max(depth - 1, 0)
-        function = function if depth > function_depth else None
-    else:
-        if function is None and _is_function(text[max(state.last_brace, offset - _LOOKBACK) : offset]):
-            function_depth, function = depth, state.last_brace
-        depth += 1
-    state.nesting, state.last_brace = _Nesting(depth, function_depth, function), offset + 1
-
-
-def _is_function(head: str) -> bool:
-    head = lexing.code_only(head).rpartition(";")[2]
-    return ")" in head and not _NO_FUNCTION.search(head)
-
-
-def _directive(state: _State, text: str, start: int) -> int:
-    """Take it in, and say where to go on."""
-    rest = _REST_OF_DIRECTIVE.match(text, start)
-    end = rest.end() if rest else start + 1
-    keyword, argument = lexing.directive(text[start:end])
-    if keyword == "define":
-        if state.branch.test == f"!defined({argument.removesuffix(' 1')})":
-            state.branch = state.branch._replace(test="1")
-        state.macro = range(start, end)
-        return start + 1
-    if keyword in OPENERS:
-        state.around.append((state.branch, state.nesting))
-        state.branch = state.branch.nested(keyword, argument)
-    elif keyword in ALTERNATIVES and state.around:
-        state.branch, state.nesting = state.branch.following(keyword, argument), state.around[-1][1]
-    elif keyword == "endif" and state.around:
-        state.branch = state.around.pop()[0]
-    return end
+def _sites(text: str, origin: int, found: list[_Found]) -> Work[list[Site]]:
+    sites, done, counted, position = [], origin, origin, Position(0, 0)
+    for lead, members in groupby(found, key=lambda each: each.lead):
+        group = list(members)
+        # A `#define` inside a function cuts it in two, and reading the function again would be quadratic.
+        if lead is None or lead < done:
+            known = [Surroundings(is_in_function=lead is not None)] * len(group)
+        else:
+            done = group[-1].start
+            known = yield from surroundings(
+                text[lead:done], [(each.start - lead, each.asm) for each in group]
+            )
+        for each, around in zip(group, known, strict=True):
+            position, counted = position.after(text[counted : each.start]), each.start
+            around = around._replace(is_in_class=each.is_in_class)
+            sites.append(Site(each.start - origin, position, each.asm, each.conditions, around))
+    return sites

@@ -19,7 +19,8 @@ _NO_TYPES = frozenset(["return", "else", "do", "case", "goto", "new", "delete", 
 _LOOPS = frozenset(["for", "while", "do"])
 # Tests that the compiler decides, so that the code under them need not suit every architecture.
 _DISPATCH = re.compile(r"NV_\w*TARGET\w*|__CUDA_ARCH\w*|\w*PTX_(?:ARCH|VERSION)\w*")
-_LONGEST_TYPE = 12
+_LONGEST_TYPE = 100
+_MOST_PENDING = 12
 
 
 class Surroundings(NamedTuple):
@@ -29,12 +30,17 @@ class Surroundings(NamedTuple):
     is_emitted_once: bool = False
     """It stands outside any loop, in a function that is never inlined."""
     may_be_discarded: bool = False
+    """A test that the compiler decides comes before it, such as `if constexpr`."""
+    is_template: bool = False
+    is_in_function: bool = True
+    """Or in a macro."""
+    is_in_class: bool = False
 
 
 @dataclass(slots=True)
 class _Walk:
     marks: set[str] = field(default_factory=set)
-    """The words met so far."""
+    """The words met so far. A macro such as `CUTLASS_DEVICE` counts as `__device__`."""
     is_dispatched: bool = False
     types: dict[str, list[CppType | None]] = field(default_factory=dict)
     """For each name, its declarations in force; each entry is None unless all up to it agree."""
@@ -66,14 +72,14 @@ def surroundings(context: str, statements: Sequence[tuple[int, Asm]]) -> Work[li
             if not count % 512:
                 yield
         offset, marks = start + len(asm.text), walk.marks
-        hidden = {name for name, _ in walk.pending[-_LONGEST_TYPE:]}
+        hidden = {name for name, _ in walk.pending[-_MOST_PENDING:]}
         types = tuple(
             None if each.expression in hidden else type_of(each.expression, walk.lookup)
             for each in asm.readings[0].operands
         )
         is_device = "__global__" in marks or ("__device__" in marks and "__host__" not in marks)
         is_once = ("__global__" in marks or "__noinline__" in marks) and not marks & _LOOPS
-        found.append(Surroundings(types, is_device, is_once, walk.is_dispatched))
+        found.append(Surroundings(types, is_device, is_once, walk.is_dispatched, "template" in marks))
     return found
 
 
@@ -82,7 +88,7 @@ def _step(walk: _Walk, token: str) -> None:
         walk.is_dispatched |= bool(_DISPATCH.fullmatch(token)) or (
             token == "constexpr" and walk.run[-1:] == ["if"]
         )
-        walk.marks.add(token)
+        walk.marks.add("__device__" if token.endswith("_DEVICE") and "HOST" not in token else token)
         walk.run.append(token)
         return
     if token in "=;,)[({:":
@@ -105,12 +111,12 @@ def _declaration(walk: _Walk, follower: str) -> None:
     spelling, declarator = " ".join(words[:split]), "".join(words[split:])
     # In parentheses, `a * b` is as likely a product; only a function's head is sure to declare.
     is_sure = follower not in "[(" and not (declarator and walk.parentheses and len(walk.blocks) > 1)
-    type_ = type_named(spelling, declarator) if is_sure and len(words) < _LONGEST_TYPE else None
+    type_ = type_named(spelling, declarator) if is_sure else None
     if walk.parentheses:
         walk.pending.append((name, type_))
     elif len(walk.blocks) > 1:
         walk.declare(name, None if words[0] == "template" else type_)
-        walk.listed = spelling if len(words) < _LONGEST_TYPE else None
+        walk.listed = spelling[:_LONGEST_TYPE]
 
 
 def _boundary(walk: _Walk, token: str) -> None:

@@ -43,8 +43,12 @@ class Allocation:
 
     @property
     def estimate(self) -> int | None:
-        measures = self.unit.measures
-        return min(measures.estimate.registers, self.limit.registers) if measures else None
+        """Never above the limit."""
+        if (measures := self.unit.measures) is None:
+            return None
+        if measures.demands.reallocations and self.has_count_at_launch:
+            return self.limit.registers
+        return measures.estimate.registers(self.variant.arch, self.limit)
 
     @property
     def counts(self) -> Counts:

@@ -73,8 +73,8 @@ def _predicted_spills(allocation: Allocation) -> Iterator[Finding]:
     if measures.floor.registers > limit.registers:
         held = f"but {measures.floor.reason} take {measures.floor.registers}"
         yield _finding(allocation, span, f"{name} must spill: {_allows(allocation)}, {held}")
-    elif measures.estimate.registers > limit.registers and measures.pressure.peak > limit.registers:
-        estimate = f"but we estimate ~{measures.estimate.registers}"
+    elif measures.estimate.least > limit.registers and measures.pressure.peak > limit.registers:
+        estimate = f"but we estimate that it needs ~{measures.estimate.least}"
         message = f"{name} may spill: {_allows(allocation)}, {estimate}"
         yield _finding(allocation, span, message, Severity.INFORMATION)
 

@@ -1,0 +1,1 @@
+"""Fits the habits of the register estimate to what ptxas does."""

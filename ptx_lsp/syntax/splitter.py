@@ -1,9 +1,9 @@
 """Cuts text into statements. This is where the parser's error recovery comes from.
 
 The splitter keeps no state between statements and never looks back, and where a statement ends
-depends on at most `LOOKAHEAD` statements after it. So after an edit it can start again a little
-before the change, and stop at the first old statement that it meets. The one exception is a `/*`
-without an end, which a `*/` anywhere below turns into a comment.
+depends on at most `LOOKAHEAD` statements after it and the rest of their line. So after an edit it can
+start again a little before the changed line, and stop at the first old statement that it meets. The
+one exception is a `/*` without an end, which a `*/` anywhere below turns into a comment.
 """
 
 import enum

@@ -70,7 +70,7 @@ class Statements:
         """Change the buffer, and split again only around the change."""
         old = self.all
         move = _Move(where.end, self.buffer.replace(where, text))
-        start = where.start
+        start = Position(where.start.line, 0)
         if self._open_comments and "*/" in "\n".join(self.buffer.lines[start.line : move.new.line + 1]):
             start = min(start, self._open_comments[0].start)
         first = max(index_at(old, start) - LOOKAHEAD, 0)

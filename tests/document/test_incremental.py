@@ -88,3 +88,11 @@ def test_an_edit_costs_only_the_functions_that_it_reaches():
     assert analysed_after("left:", "left: more:") == ["halves", "bare"]
     assert analysed_after(".texref picture", ".texref  picture") == ["halves", "bare"]
     assert analysed_after(".target sm_90", ".target sm_89") == []
+
+
+def test_a_closing_quote_reaches_back_over_its_line():
+    text = '.pragma "a; b; c; d; e; f;'
+    document = open_document(text)
+    text = edit(document, text, len(text), len(text), '";')
+    analyse(document)
+    assert state(document) == state(open_document(text))

@@ -3,14 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count, pairwise
+from itertools import compress, count, pairwise
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import keyed, listed
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Label, Routine, Symbol
 from ptx_lsp.syntax.constants import integer
 from ptx_lsp.syntax.nodes import Signature, Targets
-from ptx_lsp.work import Work, batches
+from ptx_lsp.work import Work
 
 
 @dataclass(slots=True)
@@ -38,21 +39,26 @@ class Graph:
     """In the order of the text. The first is the entry, and the last an empty one for the closing brace."""
     order: list[int]
     """The reachable blocks, in reverse postorder."""
+    starts: list[int]
 
     def block_of(self, instruction: int) -> int:
-        return bisect_right(self.blocks, instruction, key=lambda block: block.start) - 1
+        return bisect_right(self.starts, instruction) - 1
 
 
 def control_flow(body: Body) -> Work[Graph]:
     jumps: dict[int, list[int]] = {}
+    end = len(body.instructions)
+    is_start = bytearray(end + 1)
+    is_start[0] = is_start[end] = True
     for index, instruction in body.having("bra", "brx", "ret", "exit", "trap", "call"):
         if instruction.opcode != "call" or _never_returns(instruction):
             jumps[index] = list(dict.fromkeys(_targets(body, instruction)))
+            for start in (index + 1, *jumps[index]):
+                is_start[start] = True
         yield
-    end = len(body.instructions)
-    starts = sorted({0, end, *(index + 1 for index in jumps), *(t for ts in jumps.values() for t in ts)})
-    number = {start: n for n, start in enumerate(starts)}
-    blocks = [Block(start, stop) for start, stop in pairwise([*starts, end])]
+    starts = yield from listed(compress(count(), is_start))
+    number = yield from keyed(zip(starts, count()))
+    blocks = yield from listed(Block(start, stop) for start, stop in pairwise([*starts, end]))
     blocks[-1].exits = blocks[-1].returns = True
     for n, block in enumerate(blocks[:-1]):
         last, targets = body.instructions[block.stop - 1], jumps.get(block.stop - 1)
@@ -64,8 +70,9 @@ def control_flow(body: Body) -> Work[Graph]:
         block.successors += [n + 1] if falls_through else []
         for successor in block.successors:
             blocks[successor].predecessors.append(n)
-        yield
-    return Graph(blocks, (yield from _reverse_postorder(blocks)))
+        if not n % 64:
+            yield
+    return Graph(blocks, (yield from _reverse_postorder(blocks)), starts)
 
 
 def _never_returns(call: Instruction) -> bool:
@@ -100,12 +107,15 @@ def _reverse_postorder(blocks: list[Block]) -> Work[list[int]]:
     """Later blocks are visited first, so that the result follows the text where it can."""
     finished, seen = [], {0}
     stack = [(0, sorted(blocks[0].successors))]
-    while stack:
+    for turn in count():
+        if not stack:
+            break
+        if not turn % 256:
+            yield
         block, pending = stack[-1]
         if not pending:
             finished.append(block)
             stack.pop()
-            yield
         elif (successor := pending.pop()) not in seen:
             seen.add(successor)
             stack.append((successor, sorted(blocks[successor].successors)))
@@ -114,8 +124,4 @@ def _reverse_postorder(blocks: list[Block]) -> Work[list[int]]:
 
 def ranks(body: Body) -> Work[dict[int, int]]:
     """Each reachable block's place in reverse postorder, which only a loop goes against."""
-    order, found = (yield from body.need(control_flow)).order, dict[int, int]()
-    for batch in batches(order, 2048):
-        found.update(zip(batch, count(len(found)), strict=False))
-        yield
-    return found
+    return (yield from keyed(zip((yield from body.need(control_flow)).order, count())))

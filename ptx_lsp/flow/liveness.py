@@ -7,24 +7,28 @@ the way up to the function's start.
 Only registers that cross a block's edge get a bit. Inside a block, changes are kept in a dict.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
 
+from ptx_lsp.flow.accesses import Registers, register_lists
 from ptx_lsp.flow.body import Body
-from ptx_lsp.flow.cfg import Block, Graph, control_flow
+from ptx_lsp.flow.cfg import Block, Graph, control_flow, ranks
+from ptx_lsp.flow.gathering import keyed, listed
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register, Symbol
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
 
-@dataclass(slots=True)
-class _Summary:
-    exposed: set[Register] = field(default_factory=set)
+class _Summary(NamedTuple):
+    exposed: list[Register]
     """Read before any unguarded write in the block."""
-    killed: set[Register] = field(default_factory=set)
-    first_write: dict[Register, int] = field(default_factory=dict)
+    killed: list[Register]
+    first_write: dict[Register, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +40,11 @@ class Liveness:
     """For each block, as bits."""
     written_in: list[int]
     first_writes: list[dict[Register, int]]
+    used: Registers
+    by_bit: list[Register]
 
     def registers(self, bits: int) -> list[Register]:
-        digits = f"{bits:b}"[::-1]
-        return [register for register, digit in zip(self.bits, digits, strict=False) if digit == "1"]
+        return [self.by_bit[digit.start()] for digit in re.finditer("1", f"{bits:b}"[::-1])]
 
     def changes(self, block: int) -> Iterator[tuple[int, list[Register], list[Register]]]:
         """Walk a block backwards: each index, the values born there, and those last read there."""
@@ -58,11 +63,11 @@ class Liveness:
 
         for index in reversed(self.graph.blocks[block].indices):
             instruction, born, dying = self.instructions[index], [], []
-            for register in instruction.registers_written:
+            for register in self.used.writes[index]:
                 if is_live(register) and not (instruction.is_guarded and is_written_before(register, index)):
                     changed[register] = False
                     born.append(register)
-            for register in instruction.registers_read:
+            for register in self.used.reads[index]:
                 if not is_live(register) and is_written_before(register, index):
                     changed[register] = True
                     dying.append(register)
@@ -81,72 +86,95 @@ class Liveness:
 
 
 def liveness(body: Body) -> Work[Liveness]:
-    graph = yield from body.need(control_flow)
-    parameters, results = _interface(body.function)
+    graph, used = (yield from body.need(control_flow)), (yield from body.need(register_lists))
+    blocks, (parameters, results) = graph.blocks, _interface(body.function)
     summaries, bits = [], {register: n for n, register in enumerate(results)}
-    for block in graph.blocks:
-        summary = yield from _summarize(body, block)
-        summaries.append(summary)
-        for register in summary.exposed:
-            bits.setdefault(register, len(bits))
+    for block in blocks:
+        summaries.append(summary := (yield from _summarize(body, used, block)))
+        for batch in batches(summary.exposed, 1024):
+            for register in batch:
+                bits.setdefault(register, len(bits))
+            yield
 
-    def mask(registers: Iterable[Register]) -> int:
-        return sum(1 << bits[register] for register in registers if register in bits)
+    # A mask for each block would take memory for each register in each block, so they are made when needed.
+    def after_writes(block: int, written: int) -> Work[int]:
+        return with_bits(written, bits, summaries[block].first_write)
 
-    exposed, killed, written = [], [], []
-    for summary in summaries:
-        exposed.append(mask(summary.exposed))
-        killed.append(mask(summary.killed))
-        written.append(mask(summary.first_write))
-        yield
-    blocks = graph.blocks
-    order = graph.order + sorted(set(range(len(blocks))).difference(graph.order))
-    at_entry = [mask(parameters)] + [0] * (len(blocks) - 1)
-    at_return = [mask(results) if block.returns else 0 for block in blocks]
-    forward, backward = [b.successors for b in blocks], [b.predecessors for b in blocks]
-    written_in = yield from propagate(order, forward, at_entry, written, [0] * len(blocks))
-    needed_out = yield from propagate(order[::-1], backward, at_return, exposed, killed)
-    live_out = [
-        needed & (old | new) for needed, old, new in zip(needed_out, written_in, written, strict=True)
-    ]
-    return Liveness(body.instructions, graph, bits, live_out, written_in, [s.first_write for s in summaries])
+    def before_reads(block: int, needed: int) -> Work[int]:
+        exposed, killed, _ = summaries[block]
+        if needed and (lost := needed & (yield from with_bits(0, bits, killed))):
+            needed ^= lost
+        return (yield from with_bits(needed, bits, exposed))
+
+    reached = yield from body.need(ranks)
+    order = graph.order + (yield from listed(n for n in range(len(blocks)) if n not in reached))
+    at_entry, at_return = (
+        (yield from with_bits(0, bits, parameters)),
+        (yield from with_bits(0, bits, results)),
+    )
+    forward = yield from listed(block.successors for block in blocks)
+    written_in = yield from propagate(order, forward, [at_entry] + [0] * (len(blocks) - 1), after_writes)
+    backward = yield from listed(block.predecessors for block in blocks)
+    returned = yield from listed(at_return if block.returns else 0 for block in blocks)
+    live_out = yield from propagate(order[::-1], backward, returned, before_reads)
+    for number, needed in enumerate(live_out):
+        live = needed and needed & (yield from after_writes(number, written_in[number]))
+        live_out[number] = needed if live == needed else live
+        if not number % 32:
+            yield
+    first_writes = yield from listed(summary.first_write for summary in summaries)
+    return Liveness(body.instructions, graph, bits, live_out, written_in, first_writes, used, list(bits))
+
+
+def with_bits(mask: int, bits: dict[Register, int], registers: Iterable[Register]) -> Work[int]:
+    """A mask with the bits of some registers added. If none is new it is the same object, to save memory."""
+    result = mask
+    for turn, register in enumerate(registers, 1):
+        if register in bits:
+            result |= 1 << bits[register]
+        if not turn % 256:
+            yield
+    return mask if result == mask else result
 
 
 def propagate(
-    order: list[int], edges: list[list[int]], initial: list[int], added: list[int], removed: list[int]
+    order: list[int], edges: list[list[int]], incoming: list[int], passed: Callable[[int, int], Work[int]]
 ) -> Work[list[int]]:
-    """Solve a bit-set problem whose meet is union: what flows into each block along `edges`."""
-    incoming, rank = list(initial), {block: n for n, block in enumerate(order)}
-    queue, waiting = [(0, n) for n in range(len(order))], set(order)
+    """Solve a bit-set problem whose meet is union: what flows into each block along `edges`.
+
+    `incoming` starts it off, and `passed` gives what flows out of a block for what flows in.
+    """
+    rank = yield from keyed(zip(order, count()))
+    queue, waiting, turns = list(range(len(order))), set(order), 0
     while queue:
-        sweep, position = heappop(queue)
+        sweep, position = divmod(heappop(queue), len(order))
         block = order[position]
         waiting.discard(block)
-        outgoing = added[block] | (incoming[block] & ~removed[block])
+        outgoing = yield from passed(block, incoming[block])
         for neighbour in edges[block]:
-            if outgoing & ~incoming[neighbour]:
-                incoming[neighbour] |= outgoing
+            if (joined := outgoing | incoming[neighbour]) != incoming[neighbour]:
+                incoming[neighbour] = outgoing if joined == outgoing else joined
                 if neighbour not in waiting:
                     waiting.add(neighbour)
-                    heappush(queue, (sweep + (rank[neighbour] <= position), rank[neighbour]))
-        yield
+                    heappush(queue, (sweep + (rank[neighbour] <= position)) * len(order) + rank[neighbour])
+            if not (turns := turns + 1) % 32:
+                yield
     return incoming
 
 
-def _summarize(body: Body, block: Block) -> Work[_Summary]:
-    summary = _Summary()
+def _summarize(body: Body, used: Registers, block: Block) -> Work[_Summary]:
+    exposed, killed, first_write = dict[Register, None](), set[Register](), dict[Register, int]()
     for index in block.indices:
-        instruction = body.instructions[index]
-        for register in instruction.registers_read:
-            if register not in summary.killed:
-                summary.exposed.add(register)
-        for register in instruction.registers_written:
-            summary.first_write.setdefault(register, index)
-            if not instruction.is_guarded:
-                summary.killed.add(register)
-        if not index % 32:
+        for register in used.reads[index]:
+            if register not in killed:
+                exposed[register] = None
+        for register in used.writes[index]:
+            first_write.setdefault(register, index)
+        if not body.instructions[index].is_guarded:
+            killed.update(used.writes[index])
+        if not index % 64:
             yield
-    return summary
+    return _Summary(list(exposed), list(killed), first_write)
 
 
 def _interface(function: Function) -> tuple[list[Register], list[Register]]:

@@ -4,9 +4,10 @@ from array import array
 from dataclasses import dataclass
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.liveness import liveness
 from ptx_lsp.syntax.statements import Statement
-from ptx_lsp.work import Work
+from ptx_lsp.work import Work, batches
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,8 @@ def pressure(body: Body) -> Work[Pressure]:
     by_width: dict[int, int] = {}
     for register, bit in live.bits.items():
         by_width[register.words] = by_width.get(register.words, 0) | 1 << bit
-        yield
+        if not bit % 128:
+            yield
     for block, live_out in enumerate(live.live_out):
         words = sum(width * (live_out & mask).bit_count() for width, mask in by_width.items())
         flags = (live_out & by_width.get(0, 0)).bit_count()
@@ -45,5 +47,8 @@ def pressure(body: Body) -> Work[Pressure]:
                 flags += not register.words
             if not index % 32:
                 yield
-    statements = [instruction.statement for instruction in body.instructions]
-    return Pressure(statements, registers, predicates, max(registers, default=0), max(predicates, default=0))
+    statements = yield from listed(instruction.statement for instruction in body.instructions)
+    peaks = []
+    for counts in (registers, predicates):
+        peaks.append(max((yield from listed(map(max, batches(counts, 4096)), 1)), default=0))
+    return Pressure(statements, registers, predicates, *peaks)

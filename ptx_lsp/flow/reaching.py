@@ -6,11 +6,15 @@ block, or `ENTRY`. Definitions are numbers, so that loops make no reference cycl
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
+from ptx_lsp.flow.accesses import Registers
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.cfg import ranks
 from ptx_lsp.flow.dominators import Tree, dominators
-from ptx_lsp.flow.liveness import Liveness, liveness
+from ptx_lsp.flow.gathering import keyed
+from ptx_lsp.flow.liveness import Liveness, liveness, with_bits
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register
 from ptx_lsp.work import Work
@@ -31,6 +35,7 @@ class Definitions:
     """Unreachable instructions read `ENTRY`, and define nothing."""
 
     instructions: list[Instruction]
+    used: Registers
     reads: list[tuple[int, ...]]
     """For each instruction, the definitions of its `registers_read`."""
     first_written: list[int]
@@ -45,7 +50,7 @@ class Definitions:
     def read(self, index: int, register: Register) -> int:
         """The definition of a scalar register that this instruction reads."""
         seen = self.reads[index]
-        return seen[self.instructions[index].registers_read.index(register)] if seen else ENTRY
+        return seen[self.used.reads[index].index(register)] if seen else ENTRY
 
     def sources(self, definition: int) -> list[int]:
         """The earlier definitions that can show through this one."""
@@ -70,38 +75,41 @@ def definitions(body: Body) -> Work[Definitions]:
     live = yield from body.need(liveness)
     tree = yield from body.need(dominators)
     count = len(body.instructions)
-    result = Definitions(body.instructions, [()] * count, [ENTRY] * count)
-    registers = list(live.bits)
-    for block, bits in (yield from _merged_registers(live, tree)).items():
+    result = Definitions(body.instructions, live.used, [()] * count, [ENTRY] * count)
+    merged = yield from _merged_registers(live, tree, (yield from body.need(ranks)))
+    for block, bits in merged.items():
         while bits:
             bit = bits.bit_length() - 1
             bits ^= 1 << bit
             result.merges_at.setdefault(block, []).append(len(result.writer))
-            result.merges[len(result.writer)] = Merge(block, registers[bit], [] if block else [(None, ENTRY)])
+            result.merges[len(result.writer)] = Merge(
+                block, live.by_bit[bit], [] if block else [(None, ENTRY)]
+            )
             result.writer.append(None)
-            yield
+            if not len(result.writer) % 64:
+                yield
     yield from _rename(result, live, tree)
     return result
 
 
-def _merged_registers(live: Liveness, tree: Tree) -> Work[dict[int, int]]:
+def _merged_registers(live: Liveness, tree: Tree, rank: dict[int, int]) -> Work[dict[int, int]]:
     """For each block, the live registers that are defined between its dominator and it, as bits.
 
     Dominance frontiers grow with the square of the depth of a loop nest. So this climbs the tree once, and
     keeps what is defined on the way from a block up to the finished part's top, with path compression.
     """
-    blocks, merged = live.graph.blocks, dict.fromkeys(tree.preorder, 0)
-    rank = {block: n for n, block in enumerate(live.graph.order)}
+    blocks, merged = live.graph.blocks, dict[int, int]()
     above: dict[int, int] = {}
     defined: dict[int, int] = {}
 
-    def defined_down_to(block: int) -> int:
+    def defined_down_to(block: int) -> Work[int]:
         bits = 0
         while block in above:
             if (parent := above[block]) in above:
                 above[block], defined[block] = above[parent], defined[block] | defined[parent]
             bits |= defined[block]
             block = above[block]
+            yield
         return bits | defined[block]
 
     def settle(parent: int | None, siblings: list[int]) -> Work[None]:
@@ -113,15 +121,16 @@ def _merged_registers(live: Liveness, tree: Tree) -> Work[dict[int, int]]:
                 bits = needed = 0
                 for before in filter(rank.__contains__, blocks[block].predecessors):
                     needed |= live.live_out[before]
-                    bits |= defined_down_to(before) if before != parent else 0
+                    bits |= (yield from defined_down_to(before)) if before != parent else 0
                     yield
-                if bits & needed != merged[block]:
+                if bits & needed != merged.get(block, 0):
                     merged[block], changed = bits & needed, len(joins) > 1
                     defined[block] |= bits & needed
 
     for block in reversed(tree.preorder):
-        defined[block] = sum(1 << live.bits[r] for r in live.first_writes[block] if r in live.bits)
-        yield from settle(block, tree.children[block])
+        defined[block] = yield from with_bits(0, live.bits, live.first_writes[block])
+        if tree.children[block]:
+            yield from settle(block, tree.children[block])
         above.update(dict.fromkeys(tree.children[block], block))
         yield
     yield from settle(None, [0])
@@ -134,27 +143,31 @@ def _rename(result: Definitions, live: Liveness, tree: Tree) -> Work[None]:
     for number in tree.preorder:
         while open_blocks and open_blocks[-1][0] != tree.parent[number]:
             current.update(open_blocks.pop()[1])
+            if not len(open_blocks) % 256:
+                yield
         block, merges = live.graph.blocks[number], result.merges_at.get(number, ())
-        merged = {result.merges[merge].register: merge for merge in merges}
-        open_blocks.append(
-            (number, {r: current.get(r, ENTRY) for r in (*merged, *live.first_writes[number])})
-        )
+        merged = (yield from keyed((result.merges[m].register, m) for m in merges)) if merges else {}
+        replaced = chain(merged, live.first_writes[number])
+        open_blocks.append((number, (yield from keyed((r, current.get(r, ENTRY)) for r in replaced))))
         current.update(merged)
         for index in block.indices:
             _rename_instruction(result, index, current)
             if not index % 32:
                 yield
         for successor in block.successors:
-            for merge in map(result.merges.__getitem__, result.merges_at.get(successor, ())):
+            for definition in result.merges_at.get(successor, ()):
+                merge = result.merges[definition]
                 merge.inputs.append((number, current.get(merge.register, ENTRY)))
+                if not definition % 256:
+                    yield
         yield
 
 
 def _rename_instruction(result: Definitions, index: int, current: dict[Register, int]) -> None:
     instruction, writer = result.instructions[index], result.writer
-    result.reads[index] = tuple([current.get(register, ENTRY) for register in instruction.registers_read])
+    result.reads[index] = tuple([current.get(register, ENTRY) for register in result.used.reads[index]])
     result.first_written[index] = len(writer)
-    for register in instruction.registers_written:
+    for register in result.used.writes[index]:
         if instruction.is_guarded:
             result.overwritten[len(writer)] = current.get(register, ENTRY)
         current[register] = len(writer)

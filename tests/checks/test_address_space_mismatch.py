@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape, shapes
 from tests.harness import check_kernel
 
 
@@ -122,4 +123,23 @@ def test_code_that_asks_for_the_space():
         isspacep.shared %p8, %rd8;
         cvta.to.shared.u64 %rd9, %rd8;
         @%p8 st.shared.u32 [%rd9], %r0;
+    """)
+
+
+GENERIC = ".shared .align 4 .b8 tile[64]; cvta.shared.u64 %rd9, tile;\n"
+
+
+@shapes(
+    in_a_loop="A: cvta.to.shared.u64 %rd9, «%rd9»; st.shared.u32 [%rd9], 0; @%p0 bra A;",
+    in_a_branch="@%p0 bra A; cvta.to.shared.u64 %rd9, %rd9; A: cvta.to.shared.u64 %rd9, «%rd9»;",
+)
+def test_converted_twice_on_one_path(text):
+    check_shape(GENERIC + text, "address-space-mismatch: on one path")
+
+
+def test_converted_for_each_space_in_advance():
+    check_shape(f"""{GENERIC}
+        cvta.global.u64 %rd10, %rd0; selp.b64 %rd9, %rd9, %rd10, %p0;
+        cvta.to.shared.u64 %rd10, %rd9; cvta.to.global.u64 %rd11, %rd9;
+        @%p0 st.shared.u32 [%rd10], 0; @!%p0 st.global.u32 [%rd11], 0;
     """)

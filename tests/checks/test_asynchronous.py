@@ -80,6 +80,9 @@ TWO_STAGES = f"""
         {LEADER} {expect(1024)} {bulk(1024)}
         mbarrier.try_wait.parity.shared.b64 %p21, [gates], 0; {use("«[%r10]»")}
     """,
+    handed_over_but_not_awaited=f"""
+        {copy("%r10")} cp.async.mbarrier.arrive.noinc.shared.b64 [gates]; {use("«[%r10]»")}
+    """,
     source_overwritten=f"""
         {BULK_STORE} [%rd8], [%r10], 16; cp.async.bulk.commit_group; st.shared.u32 «[%r10]», 0;
     """,
@@ -92,6 +95,13 @@ def test_unawaited_copy(text):
     unfenced=f"st.shared.u32 [%r10], %r8; {LEADER} @%p20 «{BULK_STORE}» [%rd1], [tile], 1024;",
     fenced_too_early=f"{FENCE} st.shared.u32 [%r10], %r8; «{BULK_STORE}» [%rd8], [%r10], 16;",
     other_fence=f"st.shared.u32 [%r10], %r8; fence.acq_rel.gpu; «{BULK_STORE}» [%rd8], [%r10], 16;",
+    fence_for_global_memory=f"""
+        st.shared.u32 [%r10], %r8; fence.proxy.async.global; «{BULK_STORE}» [%rd8], [%r10], 16;
+    """,
+    stored_by_another_warp=f"""
+        setp.ge.u32 %p8, %r8, 32; @%p8 st.shared.u32 [%r10], %r8; {LEADER}
+        @%p20 «{BULK_STORE}» [%rd1], [tile], 1024;
+    """,
     second_iteration=f"""
         st.shared.u32 [%r10], %r8; {FENCE} mov.u32 %r11, 0;
         LOOP: «{BULK_STORE}» [%rd8], [%r10], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;

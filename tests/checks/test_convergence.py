@@ -124,3 +124,36 @@ def test_barrier_count(text):
 
 def test_a_partial_warp_counts_whole():
     check_shape("bar.sync 1, 64;", threads=48)
+
+
+@shapes(
+    count_from_own_data=f"""
+        ld.global.u32 %r9, [%rd8];
+        LOOP: «bar.sync» 0; sub.u32 %r9, %r9, 1; setp.gt.s32 %p8, %r9, 0; @%p8 bra LOOP; bar.sync 0; {WORK}
+    """,
+    matrix_after_an_exit="""
+        setp.ge.u32 %p8, %r8, 16; @%p8 ret; «ldmatrix.sync.aligned.m8n8.x1.shared.b16» {%r9}, [%r1];
+    """,
+    one_warp_of_a_warpgroup="""
+        setp.ge.u32 %p8, %r8, 32; @%p8 ret; wgmma.fence.sync.aligned;
+        «wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16» {%r2, %r3}, %rd1, %rd2, 1, 1, 1, 0, 0;
+    """,
+)
+def test_lanes_that_are_missed(text):
+    check_shape(text, "divergent-warp", threads=128)
+
+
+def test_rows_of_an_open_shape_may_be_narrow():
+    check_shape(
+        skipping("mov.u32 %r9, %tid.y; max.u32 %r9, %r9, %r8; setp.ge.u32 %p8, %r9, 16;"), threads=None
+    )
+
+
+def test_mask_from_a_ballot():
+    ballot = "setp.lt.u32 %p8, %r8, %r0; vote.sync.ballot.b32 %r9, %p8, -1;"
+    check_shape(f"{ballot} {SHUFFLE} «%r9»;", "member-mask: ballot")
+    check_shape(f"{ballot} @%p8 {SHUFFLE} %r9;")
+
+
+def test_barrier_for_a_larger_block_is_never_reached():
+    check_shape(skipping("mov.u32 %r9, %ntid.x; setp.lt.u32 %p8, %r9, 128;", "bar.sync 1, 128;"))

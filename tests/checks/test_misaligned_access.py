@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape
 from tests.harness import check_kernel, check_module
 
 
@@ -252,3 +253,9 @@ def test_a_compilers_array_that_lands_well_is_only_a_note():
     assert [found.severity for found in check_module(text)] == ["information"]
     beside = text.replace("tile[64];", "tile[64], flag[4]; st.shared.u32 [flag], 0;")
     assert [found.severity for found in check_module(beside)] == ["warning"]
+
+
+def test_wmma_needs_no_more_than_its_widest_access():
+    load = "wmma.load.c.sync.aligned.row.m16n16k16.shared.f32 {%f8, %f9, %f10, %f11, %f12, %f13, %f14, %f15},"
+    check_shape(f".shared .align 32 .b8 tile[2048]; {load} [tile+16], 16;")
+    check_shape(f".shared .align 32 .b8 tile[2048]; {load} «[tile+4]», 16;", "misaligned-access")

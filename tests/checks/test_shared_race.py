@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape, shapes
 from tests.harness import check_kernel
 
 
@@ -204,3 +205,49 @@ def test_unknown_threads_store():
         @%p8 st.shared.u32 [%r10], %r8;
         ld.shared.u32 %r11, [%r10+256];
     """)
+
+
+SLOT = ".shared .align 16 .b8 tile[1024]; mov.u32 %r9, tile; mad.lo.u32 %r10, %r8, 4, %r9;\n"
+STORE, COPY = "st.shared.u32 [%r10], %r8;", "cp.async.ca.shared.global [%r10], [%rd8], 4;"
+FIRST = "ld.shared.u32 %r20, [tile];"
+
+
+def tree(load, barrier):
+    return f"""
+        mov.u32 %r11, 64;
+        LOOP: setp.ge.u32 %p8, %r8, %r11; @%p8 bra NEXT; mad.lo.u32 %r12, %r11, 4, %r10;
+        ld.shared.u32 %r20, {load}; st.shared.u32 [%r10], %r20;
+        NEXT: {barrier} shr.u32 %r11, %r11, 1; setp.ne.u32 %p8, %r11, 0; @%p8 bra LOOP;
+    """
+
+
+@shapes(
+    tree=tree("«[%r12]»", ""),
+    barrier_on_one_path=f"{STORE} @%p0 bra A; bar.sync 0; A: ld.shared.u32 %r20, «[tile]»;",
+    arrival_does_not_wait=f"{STORE} bar.arrive 1, 128; ld.shared.u32 %r20, «[tile+68]»;",
+    counter_not_cleared="""
+        setp.eq.u32 %p8, %r8, 0; @%p8 st.shared.u32 [tile], 0; red.shared.add.u32 «[tile]», 1;
+    """,
+    sum_not_complete="red.shared.add.u32 [tile], 1; ld.shared.u32 %r20, «[tile]»;",
+    barrier_before_the_wait=f"{COPY} bar.sync 0; cp.async.wait_all; ld.shared.u32 %r20, «[tile]»;",
+    unknown_base=f"mad.lo.u32 %r10, %r0, 4, %r10; {STORE} ld.shared.u32 %r20, «[%r10+128]»;",
+)
+def test_races(text):
+    check_shape(SLOT + text, "shared-race", threads=128)
+
+
+@shapes(
+    tree=tree("[%r12]", "bar.sync 0;"),
+    different_barriers=f"""
+        {STORE} setp.lt.u32 %p8, %r8, 32; @%p8 bra A; barrier.sync 0; bra B; A: barrier.sync 0; B: {FIRST}
+    """,
+    last_to_arrive=f"""
+        {STORE} membar.cta; atom.shared.add.u32 %r11, [tile+1020], 1;
+        setp.ne.u32 %p8, %r11, 127; @%p8 ret; {FIRST}
+    """,
+    peek_before_an_atomic=f"{FIRST} red.shared.max.u32 [tile], %r8;",
+    generic_but_global="setp.eq.u32 %p8, %r8, 0; @%p8 st.u32 [%rd0], 0; ld.u32 %r20, [%rd0];",
+    unknown_distance=f"{STORE} mad.lo.u32 %r10, %r0, 4, %r10; ld.shared.u32 %r20, [%r10];",
+)
+def test_ordered_or_unproven(text):
+    check_shape(SLOT + text, threads=128)

@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape
 from tests.harness import check_kernel
 
 
@@ -63,3 +64,7 @@ def test_other_buffers_other_fields_and_other_paths():
         ret;
         ELSE: ld.global.nc.u32 %r9, [%rd3];
     """)
+
+
+def test_uniform_load():
+    check_shape("st.global.u32 [%rd8], 0; bar.sync 0; «ldu».global.u32 %r9, [%rd0];", "stale-load")

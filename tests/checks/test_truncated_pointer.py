@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape
 from tests.harness import check_kernel
 
 
@@ -70,4 +71,18 @@ def test_offsets_and_shared_addresses_fit_in_32_bits():
         cvt.u64.u32 %rd10, %r9;
         cvta.shared.u64 %rd10, %rd10;
         st.u32 [%rd10], %r0;
+    """)
+
+
+def test_rounding_in_32_bits_blames_the_cut():
+    check_shape(
+        "«cvt.u32.u64» %r9, %rd0; and.b32 %r9, %r9, -16; cvt.u64.u32 %rd9, %r9; st.global.u32 [%rd9], 0;",
+        "truncated-pointer",
+    )
+
+
+def test_upper_half_shifted_back_in_two_steps():
+    check_shape("""
+        mov.b64 {%r9, %r10}, %rd0; cvt.u64.u32 %rd9, %r9; mul.wide.u32 %rd10, %r10, 65536;
+        mad.lo.u64 %rd9, %rd10, 65536, %rd9; st.global.u32 [%rd9], 0;
     """)

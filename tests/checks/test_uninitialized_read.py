@@ -185,3 +185,31 @@ def test_a_compiler_may_leave_values_open_but_does_not_compute_with_them():
             st.global.u32 [%rd1+8], %r4;
         }
     """)
+
+
+HALF_LOADED = "setp.lt.u32 %p8, %r8, 16; @%p8 ld.global.u32 %r9, [%rd8];\n"
+
+
+@shapes(
+    shuffled="shfl.sync.down.b32 %r10, «%r9», 16, 31, -1; @%p8 st.global.u32 [%rd8], %r10;",
+    reduced="redux.sync.add.u32 %r10, «%r9», -1; st.global.u32 [%rd8], %r10;",
+)
+def test_value_of_another_lane(text):
+    check_shape(HALF_LOADED + text, "uninitialized-read", threads=32)
+
+
+def test_lanes_without_a_value_get_one_by_a_shuffle():
+    filled = "shfl.sync.bfly.b32 %r10, %r9, 16, 31, -1; selp.u32 %r9, %r9, %r10, %p8;"
+    check_shape(f"{HALF_LOADED} {filled} st.global.u32 [%rd8], %r9;", threads=32)
+
+
+def test_carry_across_a_call():
+    check_module("""
+        .func idle() { ret; }
+        .func (.reg .b32 high) sum(.reg .b32 low) {
+        add.cc.u32 low, low, low;
+        call idle;
+        addc.u32 high, low, 0;
+        //<^^^^^ uninitialized-read: does not outlive the call
+        }
+    """)

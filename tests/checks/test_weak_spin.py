@@ -1,3 +1,4 @@
+from tests.checks.shapes import check_shape, shapes
 from tests.harness import check_kernel
 
 
@@ -61,3 +62,21 @@ def test_searches_and_loops_that_end_themselves():
         setp.ne.u32 %p8, %r8, 0;
         @%p8 bra DRAIN;
     """)
+
+
+@shapes(
+    on_a_float="POLL: «ld.global.f32» %f8, [%rd0]; setp.eq.f32 %p8, %f8, 0.0; @%p8 bra POLL;",
+    by_one_thread="""
+        mov.u32 %r9, 1; POLL: @%p0 «ld.global.u32» %r9, [%rd0]; setp.eq.u32 %p8, %r9, 0; @%p8 bra POLL;
+    """,
+    with_a_vote="""
+        POLL: «ld.global.u32» %r9, [%rd8]; setp.eq.u32 %p8, %r9, 0;
+        vote.sync.any.pred %p8, %p8, -1; @%p8 bra POLL;
+    """,
+)
+def test_other_spins(text):
+    check_shape(text, "weak-spin")
+
+
+def test_waiting_for_the_clock():
+    check_shape("A: ld.global.u32 %r9, [%rd0]; mov.u32 %r10, %clock; setp.lt.u32 %p8, %r10, %r9; @%p8 bra A;")

@@ -53,6 +53,9 @@ def _bad_conversion(body: Body, cvta: Instruction, address: Value, always: bool)
     needed = Pointer(cvta.slots["space"].partition("::")[0], ".to" in cvta.modifiers, None)
     if not address.pointer or _fits(body, address.pointer, needed):
         return None
+    # Code may convert a pointer for each space that it can lead to, and use just one result.
+    if not always and address.pointer.space != needed.space:
+        return None
     mismatch = _mismatch(cvta.operands[1], address.pointer, cvta.mnemonic, needed)
     message = f"{'' if always else 'on one path '}{mismatch}: the result points nowhere"
     return Finding(cvta.operands[1].span, message, origin_of(body, address))

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Finding, Related, Severity
-from ptx_lsp.flow.accesses import accesses
+from ptx_lsp.flow.accesses import accesses, register_lists
 from ptx_lsp.flow.body import Body
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.operands import Operand
@@ -24,10 +24,9 @@ def repeated_destination(body: Body) -> Iterator[Finding | None]:
         ld.global.v2.u32 {%r8, _}, [%rd0];
         st.global.u32 [%rd1], %r8;
     """
-    used = yield from body.need(accesses)
-    for index, written in enumerate(used.writes):
+    for index, written in enumerate((yield from body.need(register_lists)).writes):
         if len(written) > 1 and len(set(written)) < len(written):
-            yield _first_repeat(body.instructions[index], used.readers)
+            yield _first_repeat(body.instructions[index], (yield from body.need(accesses)).readers)
         elif not index % 256:
             yield None
 

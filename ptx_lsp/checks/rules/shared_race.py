@@ -16,7 +16,7 @@ def shared_race(body: Body) -> Iterator[Finding | None]:
     `bar.warp.sync` and fences do not wait for other warps. The rule needs `.reqntid` or `.maxntid`, and
     addresses that follow from `%tid` and loop counters. What a thread has copied with `cp.async` needs the
     barrier after its wait. A call, or a branch on an atomic or a volatile load, may be a hand-made
-    barrier, and keeps the rule silent.
+    barrier, and keeps the rule silent. Of a compiler's output it tries only short functions.
 
     Wrong:
         .reqntid 64

@@ -71,7 +71,8 @@ def _starts_at_zero(term: Value) -> bool:
     factors = term.arguments if term.op == "mul" else (term,)
     widened = [each.arguments[0] if each.op in ("cvt.u", "cvt.s") else each for each in factors]
     return any(
-        each.op in ("iteration", "advance") or str(each.detail).startswith("%ctaid") for each in widened
+        each.op in ("iteration", "advance") or (each.op == "special" and "%ctaid" in str(each.detail))
+        for each in widened
     )
 
 

@@ -4,7 +4,6 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Severity
 from ptx_lsp.flow.body import Body
 from ptx_lsp.semantics.generated import is_generated
-from ptx_lsp.semantics.symbols import Symbol
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax.nodes import Declaration, references
 from ptx_lsp.syntax.splitter import Kind
@@ -33,11 +32,10 @@ def unused_declaration(body: Body) -> Iterator[Finding | None]:
     # The debug sections name variables too.
     if is_generated(body.function) or "debug" in body.function.platform.options:
         return
-    symbols: set[Symbol] = set()
-    for batch in batches(body.instructions, 256):
-        symbols.update(*(instruction.symbols for instruction in batch))
+    used: set[Span | None] = set()
+    for batch in batches(body.instructions, 128):
+        used.update([symbol.declared for instruction in batch for symbol in instruction.symbols])
         yield None
-    used = {symbol.declared for symbol in symbols}
     declarations: dict[Statement, Declaration] = {}
     in_initializers = set()
     for statement in body.function.structure:

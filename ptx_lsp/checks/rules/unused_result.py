@@ -4,6 +4,7 @@ from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import Edit, Finding, Fix, Related, Severity
 from ptx_lsp.flow.accesses import accesses
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.reaching import ENTRY, definitions
 from ptx_lsp.flow.usage.dead import dead_work
 from ptx_lsp.semantics.generated import is_generated
@@ -39,16 +40,16 @@ def unused_result(body: Body) -> Iterator[Finding | None]:
     for chain in dead.chains:
         yield (yield from _chain(body, chain))
     defined = yield from body.need(definitions)
-    for index, load in body.having("ld", "ldu", "ldmatrix"):
+    for count, (index, load) in enumerate(body.having("ld", "ldu", "ldmatrix")):
         first = defined.first_written[index]
         if len(load.plan.writes) > 1 and first != ENTRY and index not in dead.unneeded:
             yield _unused_lanes(load, [n in dead.needed for n in range(first, first + len(load.plan.writes))])
-        elif not index % 16:
+        elif not count % 64:
             yield None
 
 
 def _chain(body: Body, chain: list[int]) -> Work[Finding]:
-    *feeders, last = instructions = [body.instructions[index] for index in chain]
+    *feeders, last = instructions = yield from listed(body.instructions[index] for index in chain)
     written, readers = last.registers_written, (yield from body.need(accesses)).readers
     subject = f"this value of `{written[0].name}`" if len(written) == 1 else f"the result of `{last.opcode}`"
     if len(written) == 1 and written[0] not in readers:
@@ -60,7 +61,8 @@ def _chain(body: Body, chain: list[int]) -> Work[Finding]:
         )
         message, title = f"{message}, and {others} no other end", f"Remove {len(chain)} unused instructions"
     related = tuple(Related(each.span, "unused as well") for each in feeders[-_MOST_LINKS:])
-    return Finding(last.span, message, related, (Fix(title, tuple(Edit(i.span, "") for i in instructions)),))
+    edits = yield from listed((Edit(each.span, "") for each in instructions), 256)
+    return Finding(last.span, message, related, (Fix(title, tuple(edits)),))
 
 
 def _unused_lanes(load: Instruction, needed: list[bool]) -> Finding | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.usage.lanes import Move, forced_moves
 
 _MOST_ALIKE = 3
@@ -28,7 +29,7 @@ def vector_realignment(body: Body) -> Iterator[Finding | None]:
         st.global.v4.u32 [%rd1], {%r8, %r9, %r10, %r11};
     """
     found = yield from body.need(forced_moves)
-    kinds = [tuple(body.instructions[seat.at].mnemonic for seat in moves[0][:2]) for moves in found]
+    kinds = yield from listed((tuple(body.instructions[s.at].mnemonic for s in m[0][:2]) for m in found), 128)
     alike = Counter(kinds)
     for moves, kind in zip(found, kinds, strict=True):
         origin, to, _ = moves[0]

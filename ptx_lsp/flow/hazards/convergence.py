@@ -12,7 +12,7 @@ from ptx_lsp.flow.hazards.partings import Split, parting
 from ptx_lsp.flow.loops import loops
 from ptx_lsp.flow.roles import position_of
 from ptx_lsp.flow.trials import Course, Trace
-from ptx_lsp.flow.values import WARP, Doubt, Spread, Value, arrivals, each_thread, values
+from ptx_lsp.flow.values import WARP, Doubt, Spread, Value, Values, arrivals, each_thread, values
 from ptx_lsp.flow.values.numbers import mask
 from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.work import Work
@@ -22,7 +22,9 @@ WARP_WIDE = (
     "mma", "wmma", "wgmma", "tcgen05", "setmaxnreg",
 )  # fmt: skip
 _WARPGROUP = 4 * WARP
-_DEEPEST_BOUND = 3
+_MOST_SOURCES = 12
+_NARROWEST_ROW = 8
+"""Where the shape of the CTA is open, only so many lanes are taken to lie in one row."""
 _MOST_PAIRS = 6
 
 
@@ -77,11 +79,14 @@ def _in_uneven_loops(body: Body) -> Work[dict[int, bool]]:
     """
     graph, nests = (yield from body.need(control_flow)), (yield from body.need(loops))
     uneven, found = dict[int | None, bool](), dict[int, bool]()
-    for block, condition in (yield from body.need(values)).conditions.items():
+    known = yield from body.need(values)
+    for block, condition in known.conditions.items():
         if condition.spread is Spread.THREAD and (loop := nests.innermost.get(block)):
             ways = graph.blocks[block].successors
             if any(way == loop.header or not nests.contains(loop, way) for way in ways):
-                uneven[loop.header] = uneven.get(loop.header, True) and not _is_own_data(body, condition)
+                uneven[loop.header] = uneven.get(loop.header, True) and not _is_own_data(
+                    body, known, condition
+                )
         yield
     for header, loop in reversed(nests.by_header.items()):
         if loop.outer in uneven:
@@ -94,10 +99,17 @@ def _in_uneven_loops(body: Body) -> Work[dict[int, bool]]:
     return found
 
 
-def _is_own_data(body: Body, value: Value, depth: int = 0) -> bool:
-    if value.op == "opaque" and value.index is not None:
-        return body.instructions[value.index].opcode == "ld"
-    return depth < _DEEPEST_BOUND and any(_is_own_data(body, each, depth + 1) for each in value.arguments)
+def _is_own_data(body: Body, known: Values, condition: Value) -> bool:
+    """Whether it comes from a load at an address of the lane's own."""
+    pending = [condition]
+    for value in islice(pending, _MOST_SOURCES):
+        index = value.index if value.op == "opaque" else None
+        if index is not None and body.instructions[index].opcode == "ld":
+            if known.at(index, 1).spread is Spread.THREAD:
+                return True
+        else:
+            pending += value.arguments or islice(known.inputs.get(value, {}).values(), _MOST_SOURCES)
+    return False
 
 
 def partial_warpgroups(body: Body) -> Work[list[tuple[int, int, int]]]:
@@ -123,6 +135,8 @@ def partial_warpgroups(body: Body) -> Work[list[tuple[int, int, int]]]:
 def _pairs(course: Course) -> list[tuple[int, int]]:
     """The first lane of a warp against its last, and against a lane that the code compares with."""
     last = course.inputs.launch.size - 1
+    if course.inputs.launch.shape is None:
+        return [(0, _NARROWEST_ROW - 1), (0, 1)] if last >= _NARROWEST_ROW else []
     pairs = (
         (thread - thread % WARP, other)
         for thread in course.inputs.threads()

@@ -45,11 +45,13 @@ def omissions(body: Body) -> Work[list[Omission]]:
 
 
 def _omission(step: Step, thread: int, probe: Value, is_bounded: bool) -> Omission | None:
+    # The caller may keep a bound so low that the other lanes never come.
+    if is_bounded and step.guesses:
+        return None
     if probe.bits == 1:
         return Omission(step.at, thread, None) if step.numbers[0] == 0 else None
     members = certain(step.numbers[0])
-    # The caller may keep a bound so low that the other lanes never come.
-    if members is None or members >> thread % WARP & 1 or (is_bounded and step.guesses):
+    if members is None or members >> thread % WARP & 1:
         return None
     return Omission(step.at, thread, members & mask(WARP))
 

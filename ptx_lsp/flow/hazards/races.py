@@ -2,20 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import dropped, keyed
 from ptx_lsp.flow.hazards.acts import Act
 from ptx_lsp.flow.hazards.stretches import Chunk, Touch, Walk, full_barriers
 from ptx_lsp.flow.hazards.traffic import probes, traffic
 from ptx_lsp.flow.trials import Course
 from ptx_lsp.flow.values import WARP, Doubt, arrivals
+from ptx_lsp.semantics.generated import is_generated
 from ptx_lsp.work import Work
 
 _ACTS = (
     Act.LOAD, Act.STORE, Act.UPDATE, Act.COPY, Act.COMMIT, Act.WAIT, Act.WAIT_ALL, Act.HAND_OVER,
     Act.POLL, Act.BARRIER, Act.GLIMPSE, Act.CALL,
 )  # fmt: skip
+_FOR_A_COMPILER, _LONGEST_COMPILED = 6, 300
+"""Compiled modules are large, so only a few threads run, and only in short functions."""
 
 
 class Race(NamedTuple):
@@ -28,17 +33,24 @@ class Race(NamedTuple):
 
 
 def races(body: Body) -> Work[list[Race]]:
-    if not (yield from _may_race(body)):
+    is_compiled = is_generated(body.function)
+    if (is_compiled and len(body.instructions) > _LONGEST_COMPILED) or not (yield from _may_race(body)):
         return []
     moves, found = (yield from traffic(body, *_ACTS)), dict[int, Race | None]()
     course, full = moves.course, (yield from full_barriers(moves))
-    for seed in course.launches(random=0):
+    size = course.inputs.launch.size
+    firsts = list(range(0, size, WARP))
+    if is_compiled:
+        threads = list(_lane_by_lane(sorted({*firsts[:2], firsts[-1]}), size))[:_FOR_A_COMPILER]
+    else:
+        threads = list(_lane_by_lane(firsts, size))
+    for seed in islice(course.launches(random=0), 1 if is_compiled else None):
         chunks, visited, kept = defaultdict[Hashable, Chunk](Chunk), {}, course.budget // 3
-        for thread in _lane_by_lane(course.inputs.launch.size):
+        for thread in threads:
             if course.budget <= (kept if course.is_input_driven else 0):
                 break
             trace = yield from course.run(seed, thread)
-            visited[thread] = {step.at for step in trace.steps if step.runs}
+            visited[thread] = yield from keyed((step.at, None) for step in trace.steps if step.runs)
             yield from Walk(body, moves, full, trace, chunks).run()
         for chunk in chunks.values():
             for load in chunk.loads.values() if chunk.stores else ():
@@ -46,6 +58,8 @@ def races(body: Body) -> Work[list[Race]]:
                     found[load.at] = None if (yield from _may_be_excluded(body, course, race)) else race
                 yield
             yield
+        yield from dropped(chunks)
+    yield from course.release()
     return [race for at in sorted(found) if (race := found[at])]
 
 
@@ -61,13 +75,13 @@ def _may_be_excluded(body: Body, course: Course, race: Race) -> Work[bool]:
     return course.is_input_driven and storing.doubt >= Doubt.BOUNDS > loading.doubt
 
 
-def _lane_by_lane(size: int) -> Iterator[int]:
+def _lane_by_lane(firsts: list[int], size: int) -> Iterator[int]:
     """However early the budget ends, the warps have been seen through the same lanes."""
     for lane in (0, WARP - 1, *range(1, WARP - 1)):
-        yield from range(lane, size, WARP)
+        yield from (first + lane for first in firsts if first + lane < size)
 
 
-def _race(chunk: Chunk, load: Touch, visited: dict[int, set[int]]) -> Race | None:
+def _race(chunk: Chunk, load: Touch, visited: dict[int, dict[int, None]]) -> Race | None:
     warp = load.thread // WARP
     foreign = load.bytes_ & ~chunk.stored_by[warp]
     for store in chunk.stores.values() if foreign else ():

@@ -105,8 +105,8 @@ def overlap(a: range, b: range) -> bool:
 
 
 def probes(body: Body) -> Work[dict[int, Probe]]:
-    readers, known = (yield from body.need(accesses)).readers, (yield from body.need(values))
-    found = {}
+    readers = (yield from body.need(accesses)).readers if body.has("mbarrier") else {}
+    known, found = (yield from body.need(values)), {}
     for index, instruction in body.having(*ACTING):
         act = act_of(instruction)
         # A wait that has timed out says so only by its result.
@@ -123,10 +123,10 @@ def operand_at(body: Body, index: int, part: str = "place") -> Work[Operand]:
 def traffic(body: Body, *acts: Act) -> Work[Traffic]:
     """It watches only these acts."""
     chosen, watched = {}, {}
-    for index, probe in (yield from body.need(probes)).items():
+    for count, (index, probe) in enumerate((yield from body.need(probes)).items()):
         if probe.act in acts:
             chosen[index], watched[index] = probe, probe.values
-        if not index % 16:
+        if not count % 512:
             yield
     return Traffic((yield from Course.of(body, watched)), chosen)
 
@@ -145,10 +145,11 @@ def _probe(known: Values, index: int, instruction: Instruction, act: Act) -> Wor
     watched = tuple([known.at(index, position) for position in positions.values()])
     variable, anchor = None, frozenset[tuple[Value, int]]()
     if "place" in positions and act is not Act.PRODUCT:
-        variable, anchor = (
-            watched[0].pointer and watched[0].pointer.variable,
-            (yield from _anchor(known, watched[0])),
-        )
+        pointer = watched[0].pointer
+        variable = pointer and pointer.variable
+        is_generic = act in (Act.LOAD, Act.STORE, Act.UPDATE) and not instruction.slots.get("space")
+        if not is_generic or (pointer and pointer.space == ".shared"):
+            anchor = yield from _anchor(known, watched[0])
     return Probe(act, positions, watched, size, addressing_lanes(instruction), variable, anchor)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ptx_lsp.flow.accesses import Accesses, accesses
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import keyed
 from ptx_lsp.flow.hazards.groups import Groups, Lateness, Ticket
 from ptx_lsp.flow.trials import Course, Trace
 from ptx_lsp.semantics.generated import is_generated
@@ -57,7 +58,7 @@ def warpgroup_slips(body: Body) -> Work[Slips]:
         for batch in batches(users, 512):
             watched.update(i for i in batch if not (ignores_copies and body.instructions[i].opcode == "mov"))
             yield
-    course = yield from Course.of(body, dict.fromkeys(watched, ()))
+    course = yield from Course.of(body, (yield from keyed((index, ()) for index in watched)))
     size = course.inputs.launch.size
     for seed in course.launches(random=0):
         for thread in range(0, min(size, 3 * _WARPGROUP), _WARPGROUP):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import Graph, control_flow, ranks
 from ptx_lsp.flow.dominators import post_dominators
+from ptx_lsp.flow.gathering import dropped
 from ptx_lsp.flow.trials.inputs import USUAL_LAUNCHES, Guess, Inputs, inputs
 from ptx_lsp.flow.trials.recipes import Moment, Recipes, recipes
 from ptx_lsp.flow.trials.trace import Step, Trace
@@ -19,6 +20,7 @@ _FOR_A_PERSON, _FOR_A_COMPILER = 24_000, 3_000
 """The steps that all trials of a course may take, beside those for the function's length."""
 _FOR_AN_INSTRUCTION = 3
 _FEWEST_TRIALS = 4
+_FREED_AT_ONCE = 1024
 _PATIENCE = 40
 """After this many iterations, a loop with nothing to watch is left.
 One that an input drives ends the trial."""
@@ -69,8 +71,10 @@ class Course:
         return course
 
     def _find_merges(self, wanted: Iterable[Value]) -> Work[None]:
-        pending, seen = list(wanted), set[Value]()
+        pending, seen, turns = list(wanted), set[Value](), 0
         while pending:
+            if not (turns := turns + 1) % 32:
+                yield
             if (value := pending.pop()) in seen:
                 continue
             seen.add(value)
@@ -79,8 +83,13 @@ class Course:
                 pending += self.known.inputs[value].values()
             else:
                 pending += self.recipes[value].needs
-            if not len(seen) % 16:
+
+    def release(self) -> Work[None]:
+        for stops in self.stops.values():
+            while len(stops) > _FREED_AT_ONCE:
+                del stops[-_FREED_AT_ONCE:]
                 yield
+        yield from dropped(self.stops)
 
     def launches(self, random: int = 2) -> Iterator[int]:
         """The seeds worth running: the planned ones, then so many `random` ones."""
@@ -149,7 +158,7 @@ class _Trial:
                 return False
             if not len(steps) % 32:
                 yield
-        self.budget -= len(stops) // 2
+        self.budget -= len(stops)
         return True
 
     def _next(self, number: int) -> Work[tuple[int | None, int | None]]:

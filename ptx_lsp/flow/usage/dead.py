@@ -45,6 +45,7 @@ def dead_work(body: Body) -> Work[DeadWork]:
             unneeded.add(index)
         if not index % 256:
             yield
+    turns = 0
     while pending:
         definition = pending.pop()
         if definition not in needed:
@@ -53,8 +54,8 @@ def dead_work(body: Body) -> Work[DeadWork]:
             if (writer := defined.writer[definition]) is not None and writer in unneeded:
                 unneeded.remove(writer)
                 pending += defined.reads[writer]
-            if not len(needed) % 256:
-                yield
+        if not (turns := turns + 1) % 256:
+            yield
     return DeadWork((yield from _chains(defined, needed, unneeded)), needed, unneeded)
 
 
@@ -71,6 +72,7 @@ def _chains(defined: Definitions, needed: set[int], unneeded: set[int]) -> Work[
     seen = {ENTRY}
     for index in unneeded:
         pending = [(index, definition) for definition in defined.reads[index]]
+        yield
         while pending:
             node, definition = pending.pop()
             writer = defined.writer[definition]

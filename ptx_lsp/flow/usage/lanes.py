@@ -67,10 +67,10 @@ _Home = tuple[_Run, int]
 def forced_moves(body: Body) -> Work[list[list[Move]]]:
     """The copies, in one list for each vector operand that needs any."""
     vectors = set()
-    for index, instruction in body.having(*_MEMORY, *_MATRIX):
+    for count, (index, instruction) in enumerate(body.having(*_MEMORY, *_MATRIX)):
         if _takes_groups(instruction):
             vectors.add(index)
-        if not index % 16:
+        if not count % 64:
             yield
     if not vectors:
         return []

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ptx_lsp.flow.accesses import CARRY, accesses
+from ptx_lsp.flow.accesses import CARRY, accesses, register_lists
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow, ranks
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.liveness import propagate
 from ptx_lsp.flow.reaching import ENTRY, definitions
 from ptx_lsp.flow.roles import operand_named
@@ -31,11 +32,12 @@ def suspect_reads(body: Body) -> Work[list[UndefinedRead]]:
 
 
 def _register_suspects(body: Body) -> Work[list[UndefinedRead]]:
-    defined, used = (yield from body.need(definitions)), (yield from body.need(accesses))
+    defined, used = (yield from body.need(definitions)), (yield from body.need(register_lists))
     shows_in: defaultdict[int, list[int]] = defaultdict(list)
-    for definition in (*defined.merges, *defined.overwritten):
-        for source in defined.sources(definition):
-            shows_in[source].append(definition)
+    for batch in batches([*defined.merges, *defined.overwritten]):
+        for definition in batch:
+            for source in defined.sources(definition):
+                shows_in[source].append(definition)
         yield
     unset = yield from _spread([ENTRY], shows_in)
     reads, updates = [], set()
@@ -78,9 +80,9 @@ def _spread(start: Iterable[int], edges: dict[int, list[int]]) -> Work[set[int]]
 
 
 def _carry_suspects(body: Body) -> Work[list[UndefinedRead]]:
-    used, graph = (yield from body.need(accesses)), (yield from body.need(control_flow))
-    if CARRY not in used.readers:
+    if not body.has("addc", "subc", "madc"):
         return []
+    used, graph = (yield from body.need(accesses)), (yield from body.need(control_flow))
     first_write: dict[int, int] = {}
     first_sure_write: dict[int, int] = {}
     for index in used.writers.get(CARRY, ()):
@@ -88,10 +90,15 @@ def _carry_suspects(body: Body) -> Work[list[UndefinedRead]]:
         if not body.instructions[index].is_guarded:
             first_sure_write.setdefault(block, index)
         yield
-    none, writes = [0] * len(graph.blocks), [int(n in first_write) for n in range(len(graph.blocks))]
-    written = yield from propagate(graph.order, [b.successors for b in graph.blocks], none, writes, none)
+
+    def after_writes(block: int, written: int) -> Work[int]:
+        yield
+        return written | (block in first_write)
+
+    forward = yield from listed(block.successors for block in graph.blocks)
+    written = yield from propagate(graph.order, forward, [0] * len(forward), after_writes)
     found, reached = [], (yield from body.need(ranks))
-    for index in used.readers[CARRY]:
+    for index in used.readers.get(CARRY, ()):
         block = graph.block_of(index)
         if block in reached and (first_sure_write.get(block, index) >= index or body.has("call")):
             found.append(

@@ -26,11 +26,11 @@ class Expressions:
 
     def constant(self, number: int, bits: int) -> Value:
         key = (number & numbers.mask(bits), bits)
-        if key not in self._made:
-            self._made[key] = Value(
-                "constant", bits, (), None, None, numbers.exactly(*key), Spread.NONE, None, 0
-            )
-        return self._made[key]
+        value = self._made.get(key)
+        if value is None:
+            value = Value("constant", bits, (), None, None, numbers.exactly(*key), Spread.NONE, None, 0)
+            self._made[key] = value
+        return value
 
     def opaque(self, bits: int, spread: Spread = Spread.THREAD, op: str = "opaque") -> Value:
         return Value(op, bits, (), None, self.index, numbers.anything(bits), spread)

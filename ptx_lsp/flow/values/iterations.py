@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import Graph, control_flow
 from ptx_lsp.flow.dominators import Tree, dominators
+from ptx_lsp.flow.gathering import keyed
 from ptx_lsp.flow.loops import Loop, Loops, loops
 from ptx_lsp.flow.values.expressions import inverted
 from ptx_lsp.flow.values.queries import Values, values
@@ -114,7 +115,7 @@ class Iterations:
 def iterations(body: Body) -> Work[Iterations]:
     graph, tree = (yield from body.need(control_flow)), (yield from body.need(dominators))
     nests = yield from body.need(loops)
-    exits: dict[int, list[int]] = {header: [] for header in nests.by_header}
+    exits = yield from keyed((header, list[int]()) for header in nests.by_header)
     for number, innermost in nests.innermost.items():
         block, loop = graph.blocks[number], nests.by_header.get(innermost.header)
         while loop and len(exits[loop.header]) <= MOST_EXITS:

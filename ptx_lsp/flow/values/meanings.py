@@ -4,27 +4,30 @@ A meaning gives one value for each element of the destination, or None where it 
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from ptx_lsp.flow.values import numbers
 from ptx_lsp.flow.values.reading import Reader, width
 from ptx_lsp.flow.values.value import Spread, Value
+from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Use, Variable
 from ptx_lsp.syntax import nodes
 
 Results = list[Value] | None
+Meaning = Callable[[Reader], Results]
 
 INTEGERS = {f".{kind}{bits}": bits for kind in "bus" for bits in (8, 16, 32, 64)} | {".pred": 1}
 _UNSIGNED_COMPARISONS = {".lo": ".lt", ".ls": ".le", ".hi": ".gt", ".hs": ".ge"}
 _NOT_PLAIN = frozenset([".sat", ".relu", ".shiftamt"])
 
 
-def results(read: Reader) -> Results:
-    instruction = read.instruction
+def meaning_of(instruction: Instruction) -> Meaning | None:
+    """It is the same for all instructions of one plan."""
     meaning = _MEANINGS.get(instruction.name)
-    if meaning is None or not _NOT_PLAIN.isdisjoint(instruction.modifiers):
+    if meaning is None or instruction.plan.match.problems or not _NOT_PLAIN.isdisjoint(instruction.modifiers):
         return None
     type_ = instruction.slots.get("type") or instruction.modifiers[-1]
-    return meaning(read, INTEGERS[type_], type_[1] == "s") if type_ in INTEGERS else None
+    return partial(meaning, bits=INTEGERS[type_], signed=type_[1] == "s") if type_ in INTEGERS else None
 
 
 def _plain(read: Reader, bits: int, signed: bool) -> Results:
@@ -172,7 +175,7 @@ def _widened(read: Reader, values: list[Value], signed: bool) -> list[Value]:
     return [read.make.resize(value, bits, signed) for value in values]
 
 
-_MEANINGS: dict[str, Callable[[Reader, int, bool], Results]] = {
+_MEANINGS: dict[str, Callable[..., Results]] = {
     **dict.fromkeys(["add", "sub", "add.cc", "sub.cc", "and", "or", "xor"], _plain),
     **dict.fromkeys(["div", "rem", "min", "max"], _with_sign),
     **dict.fromkeys(["shl", "shr"], _shift),

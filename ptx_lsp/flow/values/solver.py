@@ -6,17 +6,18 @@ from itertools import zip_longest
 
 from ptx_lsp.flow.cfg import Graph
 from ptx_lsp.flow.dominators import Tree
+from ptx_lsp.flow.gathering import dropped, listed
 from ptx_lsp.flow.reaching import ENTRY, Definitions
 from ptx_lsp.flow.values import meanings, numbers
 from ptx_lsp.flow.values.expressions import Expressions
 from ptx_lsp.flow.values.facts import common_pointer, derive
 from ptx_lsp.flow.values.reading import Reader, width
+from ptx_lsp.flow.values.unknowns import unknown_results
 from ptx_lsp.flow.values.value import Spread, Value
 from ptx_lsp.isa.arguments import Kind
-from ptx_lsp.semantics.symbols import Register, Special, Use
+from ptx_lsp.semantics.instructions import Instruction, Plan
+from ptx_lsp.semantics.symbols import Register, Use
 from ptx_lsp.work import Work, batches
-
-_IMPURE = frozenset(["effect", "volatile", "warp-wide", "aligned", "call", "carry-in"])
 
 
 class Solver:
@@ -28,6 +29,7 @@ class Solver:
         """For each merge, what comes from each predecessor that has written the register."""
         self.conditions: dict[int, Value] = {}
         """For each block that can go two ways, the guard at its end."""
+        self._meanings: dict[Plan, meanings.Meaning | None] = {}
         self._at_entry: dict[Register, Value] = {}
         self._deciders: dict[Value, list[Value]] = {}
         """For each merge, the values that decide which input a thread gets."""
@@ -35,7 +37,7 @@ class Solver:
     def reader(self, index: int) -> Reader:
         instruction, self.make.index = self.definitions.instructions[index], index
         values, defined = {}, self.defined
-        for register, seen in zip_longest(instruction.registers_read, self.definitions.reads[index]):
+        for register, seen in zip_longest(self.definitions.used.reads[index], self.definitions.reads[index]):
             values[register] = defined.get(seen) or self.value(ENTRY, register)
         return Reader(self.make, instruction, values)
 
@@ -56,7 +58,7 @@ class Solver:
                 yield
             for index in block.indices:
                 self._evaluate(index)
-                if not index % 8:
+                if not index % 16:
                     yield
             routes[number] = self._route(number, routes, dominators, post_dominators)
             yield
@@ -66,6 +68,8 @@ class Solver:
                 self._deciders[value] = [routes[p] for p, _ in merge_.inputs if p is not None]
             yield
         yield from self._settle()
+        yield from dropped(routes)
+        yield from dropped(self._deciders)
 
     def _written(self, merge: int) -> dict[int | None, Value]:
         _, register, inputs = self.definitions.merges[merge]
@@ -90,15 +94,21 @@ class Solver:
             _weaken(value, inputs, [routes[p] for p in earlier if p is not None], widen=is_header)
 
     def _evaluate(self, index: int) -> None:
-        instruction = self.definitions.instructions[index]
-        if not instruction.plan.writes:
+        instruction, written = self.definitions.instructions[index], self.definitions.used.writes[index]
+        if not written:
             return
-        read, written = self.reader(index), instruction.registers_written
-        results = None if instruction.plan.match.problems else meanings.results(read)
+        meaning = self._meaning_of(instruction)
+        if not meaning and not instruction.is_guarded and self._reads_per_thread(index):
+            self.make.index = index  # Most arithmetic on floats ends here, without the cost of a reader.
+            for definition, register in enumerate(written, self.definitions.first_written[index]):
+                self.defined[definition] = self.make.opaque(width(register))
+            return
+        read = self.reader(index)
+        results = meaning(read) if meaning else None
         if results and len(results) != len(written):
             results = _without_sinks(read, results)
         if not results or len(results) != len(written):
-            results = _unknown_results(read, written)
+            results = unknown_results(read, written)
         for definition, (register, value) in enumerate(
             zip(written, results, strict=True), self.definitions.first_written[index]
         ):
@@ -107,6 +117,17 @@ class Solver:
                 old = self.value(self.definitions.overwritten[definition], register)
                 value = self.make.select(read.guard, value, old)
             self.defined[definition] = value
+
+    def _meaning_of(self, instruction: Instruction) -> meanings.Meaning | None:
+        if instruction.plan not in self._meanings:
+            self._meanings[instruction.plan] = meanings.meaning_of(instruction)
+        return self._meanings[instruction.plan]
+
+    def _reads_per_thread(self, index: int) -> bool:
+        for definition in self.definitions.reads[index]:
+            if (value := self.defined.get(definition)) and value.spread is Spread.THREAD:
+                return True
+        return False
 
     def _route(self, number: int, routes: dict[int, Value], dominators: Tree, post_dominators: Tree) -> Value:
         """A value that varies as much as the branches which lead to this block and out of it."""
@@ -146,7 +167,7 @@ class Solver:
                 if value.op == "merge":
                     queue.append((0, place))
             yield
-        waiting = {place for _, place in queue}
+        waiting, turns = set((yield from listed(place for _, place in queue))), 0
         while queue:
             sweep, place = heappop(queue)
             waiting.discard(place)
@@ -154,7 +175,9 @@ class Solver:
                 if user not in waiting:
                     waiting.add(user)
                     heappush(queue, (sweep + (user <= place), user))
-            yield
+            if not (turns := turns + 1) % 16:
+                yield
+        yield from dropped(users)
 
     def _update(self, value: Value) -> bool:
         before = value.number, value.spread, value.pointer
@@ -181,22 +204,3 @@ def _weaken(merge: Value, inputs: list[Value], deciders: list[Value], *, widen: 
 def _without_sinks(read: Reader, results: list[Value]) -> list[Value]:
     items = read.built(0).items
     return [value for item, value in zip(items, results, strict=False) if item.kind is Kind.REGISTER]
-
-
-def _unknown_results(read: Reader, written: list[Register]) -> list[Value]:
-    make, arguments = read.make, read.registers.values()
-    if any(each.spread is Spread.THREAD for each in arguments) or not _is_pure(read):
-        return [make.opaque(width(register)) for register in written]
-    unknown = make.opaque(1, Spread.CTA)
-    return [make.apply("computed", width(r), unknown, *arguments, detail=n) for n, r in enumerate(written)]
-
-
-def _is_pure(read: Reader) -> bool:
-    """Whether equal registers give equal results, in any thread."""
-    instruction = read.instruction
-    if instruction.opcode == "ld":
-        space = instruction.slots.get("space", "")
-        pointer = read.whole_at(1).pointer if space.startswith(".param") else None
-        return space == ".const" or (pointer is not None and pointer.space == ".param")
-    has_address = "[" in instruction.statement.text
-    return not (has_address or _IMPURE & instruction.traits or Special in map(type, instruction.symbols))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ptx_lsp.document.document import Document
-from ptx_lsp.ide.debug_registers import encoded_registers
+from ptx_lsp.ide.debug_names import debug_bytes, encoded_registers
 from ptx_lsp.ide.mentions import Access, Entry, Mention, Mentions, listed
 from ptx_lsp.ide.references import declarations_of, is_extern, is_member, means, mentions_of, owner, search
 from ptx_lsp.semantics.module import Module
 from ptx_lsp.semantics.scopes import Scope
-from ptx_lsp.semantics.symbols import Family, Label, Register, Special, predefined, split_number
+from ptx_lsp.semantics.symbols import Family, Label, Register, Routine, Special, predefined, split_number
 from ptx_lsp.source.positions import Position, TextEdit
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax import nodes, tokens
@@ -39,10 +39,7 @@ def rename(document: Document, position: Position, new: str) -> Work[list[TextEd
     home = next((each.scope for each in found if each.access is Access.DECLARE), None)
     _check_collision(mentions, entry, home, new)
     _check_module_and_families(document.module, entry, home, new)
-    if isinstance(entry, Register | Family):
-        for name in sorted((yield from encoded_registers(document.module))):
-            if _covers(entry, entry.name, name) or _covers(entry, new, name):
-                raise RenameError(f"The debug sections name `{name}` in bytes, which a rename cannot follow.")
+    yield from _check_debug_bytes(document.module, entry, new)
     for batch in batches(found):
         for mention in batch:
             _check_not_captured(mentions, mention, entry, home, new)
@@ -118,6 +115,18 @@ def _check_module_and_families(module: Module, entry: Entry, home: Scope | None,
             f"With the declaration at line {_line(other)}, a numbered register would hide a name of the"
             " module, which ptxas mishandles."
         )
+
+
+def _check_debug_bytes(module: Module, entry: Entry, new: str) -> Work[None]:
+    """Line tables name functions too, but ptxas goes by those names only under `.target ..., debug`."""
+    names: Iterable[str] = ()
+    if isinstance(entry, Register | Family):
+        encoded = sorted(encoded_registers((yield from debug_bytes(module))))
+        names = (name for name in encoded if _covers(entry, entry.name, name) or _covers(entry, new, name))
+    elif isinstance(entry, Routine) and "debug" in module.platform.options:
+        names = [entry.name] if f"{entry.name}\0".encode() in (yield from debug_bytes(module)) else []
+    for name in names:
+        raise RenameError(f"The debug sections name `{name}` in bytes, which a rename cannot follow.")
 
 
 def _check_not_captured(mentions: Mentions, use: Mention, entry: Entry, home: Scope | None, new: str) -> None:

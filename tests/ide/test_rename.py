@@ -104,6 +104,7 @@ def test_debug_data_is_renamed_too(old):
         (".entry j() { .reg .b32 ‸%r<8>; } .entry k6() { }", "k", "ptxas mishandles"),
         (DWARF + ".entry k() { .reg .b32 ‸%r<9>; }", "x", "name `%r8` in bytes"),
         (DWARF + ".entry k() { .reg .b32 ‸x; }", "%r8", "name `%r8` in bytes"),
+        (".target sm_90, debug\n.func ‸f();\n.section .debug_info {\n.b8 102,0\n}", "g", "name `f` in bytes"),
         (".extern .func ‸f();", "g", "must match a definition in another module"),
         (".reg .b32 ‸t;", "a", "`a` is already declared in this scope, at line 4"),
         (".reg .b32 ‸t; done: ret;", "done", "already declared"),

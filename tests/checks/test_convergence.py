@@ -1,4 +1,5 @@
 from tests.checks.shapes import check_shape, shapes
+from tests.harness import check_kernel
 
 WORK = "st.global.u32 [%rd8], %r8;"
 SHUFFLE = "shfl.sync.bfly.b32 %r20, %r8, 1, 31,"
@@ -157,3 +158,17 @@ def test_mask_from_a_ballot():
 
 def test_barrier_for_a_larger_block_is_never_reached():
     check_shape(skipping("mov.u32 %r9, %ntid.x; setp.lt.u32 %p8, %r9, 128;", "bar.sync 1, 128;"))
+
+
+def test_two_consumers_ask_for_too_many_registers():
+    text = """
+        .reqntid 384
+        .maxnreg 168
+        mov.u32 %r8, %tid.x; shr.u32 %r8, %r8, 7; setp.eq.u32 %p8, %r8, 0; @%p8 bra GIVE;
+        setmaxnreg.inc.sync.aligned.u32 240;
+        //<^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ setmaxnreg-overdrawn: 66,560 registers
+        ret;
+        GIVE: setmaxnreg.dec.sync.aligned.u32 40;
+    """
+    check_kernel(text)
+    check_kernel(text.replace("u32 40", "u32 24").replace("//<", "// was "))

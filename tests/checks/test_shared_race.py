@@ -1,5 +1,5 @@
 from tests.checks.shapes import check_shape, shapes
-from tests.harness import check_kernel
+from tests.harness import check_kernel, check_module
 
 
 def test_reversal_with_only_a_warp_barrier_and_a_fence():
@@ -251,3 +251,17 @@ def test_races(text):
 )
 def test_ordered_or_unproven(text):
     check_shape(SLOT + text, threads=128)
+
+
+def test_a_call_orders_only_what_it_comes_between():
+    check_module("""
+        .func meet() { bar.sync 0; }
+        .entry k() .reqntid 64 {
+        .reg .b32 t; .reg .pred first; .shared .b32 note;
+        mov.u32 t, %tid.x; setp.eq.u32 first, t, 0;
+        @first st.shared.u32 [note], 1; call meet; ld.shared.u32 t, [note];
+        call meet; @first st.shared.u32 [note], t;
+        ld.shared.u32 t, [note];
+        //               ^^^^^^ shared-race
+        }
+    """)

@@ -46,8 +46,10 @@ def parameter_access(instruction: Instruction) -> Iterator[Finding]:
 
 
 @rule("parameter-access", Severity.ERROR)
-def function_parameter_in_kernel(body: Body) -> Iterator[Finding]:
-    for _, instruction in body.having("ld", "st") if body.function.is_kernel else ():
+def function_parameter_in_kernel(body: Body) -> Iterator[Finding | None]:
+    for count, (_, instruction) in enumerate(body.having("ld", "st") if body.function.is_kernel else ()):
+        if not count % 512:
+            yield None
         if instruction.slots.get("space") == ".param::func" and not any(
             isinstance(symbol, Variable) and symbol.use is Use.PLAIN for symbol in instruction.symbols
         ):

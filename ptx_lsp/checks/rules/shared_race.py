@@ -1,8 +1,10 @@
+from bisect import bisect
 from collections.abc import Iterator
 
 from ptx_lsp.checks.registry import rule
 from ptx_lsp.findings import LINE, Finding, Related, Severity
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.hazards.races import races
 from ptx_lsp.flow.hazards.traffic import operand_at
 from ptx_lsp.flow.values import WARP
@@ -37,7 +39,9 @@ def shared_race(body: Body) -> Iterator[Finding | None]:
     """
     if (body.function.tuning(".reqntid") or body.function.tuning(".maxntid") or 0) <= WARP:
         return
-    for store, load, writer, reader, goes_round in (yield from races(body)):
+    found = yield from races(body)
+    barriers = (yield from listed(index for index, _ in body.having("bar", "barrier"))) if found else []
+    for store, load, writer, reader, goes_round in found:
         verb = "copies" if body.instructions[store].opcode == "cp" else "stores"
         when = " in the iteration before" if goes_round else ""
         gap = "after its wait" if verb == "copies" else "in between"
@@ -46,4 +50,6 @@ def shared_race(body: Body) -> Iterator[Finding | None]:
             f"with no barrier {gap}: it may get the old value"
         )
         related = (Related((yield from operand_at(body, store)).span, f"the other warp {verb} here"),)
-        yield Finding((yield from operand_at(body, load)).span, message, related)
+        # One barrier mends all the loads that follow it.
+        cause = (body.function.name, bisect(barriers, load))
+        yield Finding((yield from operand_at(body, load)).span, message, related, cause=cause)

@@ -65,6 +65,7 @@ class Walk:
     trace: Trace
     chunks: defaultdict[Hashable, Chunk]
     barriers: int = 0
+    calls: int = 0
     waits: int | None = 0
     """A digest of the other waits since the last full barrier; None if they cannot be compared."""
     first_lap: int = 0
@@ -76,7 +77,8 @@ class Walk:
         for event in self.moves.events(self.trace):
             instruction, step = self.body.instructions[event.at], event.step
             if event.act is Act.CALL:
-                return
+                # The callee may have barriers, so from here on only threads that made the same calls compare.
+                self.calls, self.first_lap = hash((self.calls, event.at)), step.lap
             if self.guesses_at_glimpse is not None and step.guesses > self.guesses_at_glimpse:
                 self.waits = None  # It may have waited for what it saw.
             if event.act in (Act.BARRIER, Act.POLL):
@@ -105,7 +107,7 @@ class Walk:
         """What a thread has copied is its own store, made when it waits."""
         if event.act is Act.COPY:
             self.copies.append((event, self.groups.start(event.at)))
-        elif event.act is Act.HAND_OVER:
+        elif event.act in (Act.HAND_OVER, Act.CALL):
             self.copies.clear()
         elif self.groups.follow(event.at, event.act, self.body.instructions[event.at]):
             landed = bisect(self.copies, self.groups.done - 1, key=lambda each: each[1].group)
@@ -121,7 +123,7 @@ class Walk:
         rounds = bisect(trace.rounds, when.step.lap) - bisect(trace.rounds, self.first_lap)
         place = self.moves.course.rank[trace.blocks[when.step.lap]], when.at
         touch = Touch(event.at, event.act, trace.thread, (1 << len(event.place)) - 1 << start, rounds, place)
-        chunk, warp = self.chunks[self.barriers, self.waits, number], trace.thread // WARP
+        chunk, warp = self.chunks[self.calls, self.barriers, self.waits, number], trace.thread // WARP
         if event.act in (Act.LOAD, Act.UPDATE) and len(chunk.loads) < _MOST_TOUCHES:
             chunk.loads.setdefault((warp, event.at, start, rounds > 0), touch)
         if event.act is not Act.LOAD and len(chunk.stores) < _MOST_TOUCHES:

@@ -90,6 +90,7 @@ class Course:
                 del stops[-_FREED_AT_ONCE:]
                 yield
         yield from dropped(self.stops)
+        yield from dropped(self.merges)
 
     def launches(self, random: int = 2) -> Iterator[int]:
         """The seeds worth running: the planned ones, then so many `random` ones."""

@@ -58,6 +58,7 @@ def witnessed(body: Body, registers: set[Register]) -> Work[list[UndefinedRead]]
             if not parcel or parcel.thread >= course.inputs.launch.size:
                 break
             walk, thread = _Walk(body, used, {}, found, parcel), parcel.thread
+    yield from course.release()
     return sorted(found, key=attrgetter("at"))
 
 

@@ -1,8 +1,8 @@
 """The memory accesses of a function."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
 
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow
@@ -107,9 +107,9 @@ def _addresses(plan: Plan) -> list[tuple[int, Parameter]]:
 def shared_variables(body: Body) -> Work[list[Variable]]:
     """Those that the function declares, and those of the module that it names."""
     found = []
-    imported = list(body.function.imports.values())
-    for symbols in chain([imported], (list(scope.names.values()) for scope in body.function.scopes)):
-        for batch in batches(symbols, 1024):
+    tables: list[Mapping[str, object]] = [body.function.imports, *(s.names for s in body.function.scopes)]
+    for names in tables:
+        for batch in batches(list(names.values()), 1024):
             found += [each for each in batch if type(each) is Variable and each.space == ".shared"]
             yield
     return found

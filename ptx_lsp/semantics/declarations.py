@@ -33,7 +33,7 @@ _DECLARED_NAME = re.compile(rf"(?<![\w.$%])({tokens.NAME})(\s*<)?", re.ASCII)
 
 def declared_by(statement: Statement) -> list[Symbol | Family]:
     if statement.kind is Kind.LABEL:
-        name = next(tokens.TOKEN.finditer(statement.text))[0]
+        name = label_name(statement)
         return [Label(name, Span(statement, 0, len(name)), "label")]
     node = statement.parsed.node
     if isinstance(node, Declaration):
@@ -46,6 +46,10 @@ def declared_by(statement: Statement) -> list[Symbol | Family]:
     if isinstance(node, Signature):
         return [routine(statement, node)]
     return list(_salvage(statement))
+
+
+def label_name(statement: Statement) -> str:
+    return statement.text[:-1].partition("/")[0].rstrip()
 
 
 def routine(statement: Statement, signature: Signature) -> Routine:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from ptx_lsp.semantics.declarations import DECLARING, declared_by
+from ptx_lsp.semantics.declarations import DECLARING, declared_by, label_name
 from ptx_lsp.semantics.instructions import Instruction, Planner
-from ptx_lsp.semantics.scopes import Scope
-from ptx_lsp.semantics.symbols import Family, Routine, Symbol, Unknown, literal
+from ptx_lsp.semantics.scopes import Scope, is_above
+from ptx_lsp.semantics.symbols import Family, Label, Routine, Symbol, Unknown, literal
 from ptx_lsp.source.positions import Position
 from ptx_lsp.source.spans import Span
 from ptx_lsp.syntax.constants import integer
@@ -73,6 +73,12 @@ class Function:
     def end_line(self) -> int:
         return self.statements[-1].end.line
 
+    @property
+    def misses_a_name(self) -> bool:
+        """It may say so too often."""
+        labels = {label_name(statement) for statement in self.structure if statement.kind is Kind.LABEL}
+        return any(symbol is None and name not in labels for name, symbol in self.imports.items())
+
     def tuning(self, keyword: str) -> int | None:
         """The number of `.maxnreg`, or the product of those of `.reqntid`."""
         sizes = self.tuning_numbers(keyword)
@@ -106,7 +112,9 @@ class Function:
                     if scope not in resolvers:
                         resolvers[scope] = _Resolver(self, scope)
                     resolver = resolvers[scope]
-                    if statement.kind in DECLARING and statement.kind is not Kind.LABEL:
+                    if statement.kind is Kind.LABEL:
+                        resolver.pop(label_name(statement), None)
+                    elif statement.kind in DECLARING:
                         resolver.forget()
             yield
 
@@ -190,6 +198,7 @@ class _Resolver(dict[str, Symbol]):
         if stem not in self._families:
             self._families[stem] = self.scope.sole_family(stem, self.at)
         symbol = self.scope.lookup(atom, self.at, below=self._module_scope)
-        if symbol is None:
-            symbol = self._imports[atom] = self._module_scope.lookup(atom, self._start)
+        if symbol is None or (type(symbol) is Label and not is_above(symbol, self.at)):
+            self._imports[atom] = self._module_scope.lookup(atom, self._start)
+            return self._imports[atom] or symbol
         return symbol

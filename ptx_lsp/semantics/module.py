@@ -115,7 +115,7 @@ class Module:
             self._planner = Planner(self.platform)
         for function in self._bound.values():
             # The suggestion for a missing name may come from the new declarations.
-            if None in function.imports.values():
+            if function.misses_a_name:
                 function.revision = -1
 
     def _function(self, block: Block) -> Work[Function]:

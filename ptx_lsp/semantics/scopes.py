@@ -54,24 +54,30 @@ class Scope:
         self.names, self.families, self.clashes, self._lowest = {}, {}, [], {}
 
     def lookup(self, name: str, at: Fragment, below: "Scope | None" = None) -> Symbol | None:
-        """What the name means in a statement, searching outward up to the scope `below`."""
+        """What the name means in a statement, searching outward up to the scope `below`.
+
+        As in ptxas, a label that is further down hides other labels only.
+        """
         stem, number = split_number(name)
         scope: Scope | None = self
+        label = None
         while scope and scope is not below:
-            if (symbol := scope.names.get(name)) and _in_force(symbol, at):
-                return symbol
+            symbol = scope.names.get(name)
+            if symbol and is_above(symbol, at):
+                return (label or symbol) if _is_place(symbol) else symbol
+            label = label or (symbol if _is_place(symbol) else None)
             family = scope.families.get(stem)
-            if family and number is not None and number < family.count and _in_force(family, at):
+            if family and number is not None and number < family.count and is_above(family, at):
                 return family.member(number)
             scope = scope.parent
-        return None if below else predefined(name)
+        return label or (None if below else predefined(name))
 
     def sole_family(self, stem: str, at: Fragment) -> Family | None:
         """The function's family that every numbered name of this stem in its range means, if that is sure."""
         scope = self
         while scope.parent and stem not in scope._lowest:
             if family := scope.families.get(stem):
-                return family if _in_force(family, at) else None
+                return family if is_above(family, at) else None
             scope = scope.parent
         return None
 
@@ -85,14 +91,16 @@ class Scope:
         """Everything declared that a statement can use, innermost first; shadowed names included."""
         for scope in self.outward():
             entries: list[Symbol | Family] = [*scope.names.values(), *scope.families.values()]
-            yield from (entry for entry in entries if _in_force(entry, at))
+            yield from (entry for entry in entries if is_above(entry, at) or _is_place(entry))
 
 
-def _in_force(entry: Symbol | Family, at: Fragment) -> bool:
-    """Only labels may be used above their declaration."""
+def is_above(entry: Symbol | Family, at: Fragment) -> bool:
     assert entry.declared
     declaration = entry.declared.fragment
     distance = at.anchor.line + at.row - declaration.anchor.line - declaration.row
-    if distance > 0 or (distance == 0 and declaration.column <= at.column):
-        return True
+    return distance > 0 or (distance == 0 and declaration.column <= at.column)
+
+
+def _is_place(entry: Symbol | Family | None) -> bool:
+    """Only the labels of places in the code may be used above their declaration."""
     return isinstance(entry, Label) and entry.kind is Kind.LABEL

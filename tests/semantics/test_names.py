@@ -120,3 +120,24 @@ def test_a_special_register_in_a_vector_destination_is_a_warning():
 
 def test_optix_calls_are_left_alone():
     check_kernel("call (%r1), _optix_get_launch_index_x, ();", ask_ptxas=False)
+
+
+def test_a_label_further_down_hides_other_labels_only():
+    check_module("""
+        .global .b32 total;
+        .entry k()
+        {
+            .reg .b32 r;
+            ld.global.b32 r, [total];
+        done:
+            {
+                st.global.b32 [total], r;
+                bra done;
+            r:
+            done:
+                bra r;
+            }
+        total:
+            ret;
+        }
+    """)

@@ -61,7 +61,7 @@ def hover(document: CudaDocument, position: Position) -> Work[Hover | None]:
         return None
     snippet = spot.statement.snippet
     for number, start, end in snippet.substituted.references:
-        if start <= spot.offset < end or (spot.offset == end == spot.literal.stop):
+        if start <= spot.offset <= end:
             text = _about_operand(spot.statement, number)
             return Hover(spot.range(start, end), text) if text else None
     cursor = cursor_at(snippet.document, spot.position)

@@ -13,7 +13,8 @@ REGISTER_TYPES = {"h": ".b16", "r": ".b32", "l": ".b64", "q": ".b128", "f": ".f3
 LETTERS = (*REGISTER_TYPES, "n", "C")
 
 _MNEMONIC = re.compile(
-    rf"(?:\A|(?<=[;{{}}\n:{HOLE}]))[ \t]*+(?:@!?[\w%$]++\s++)?([a-z]\w*+|{HOLE})((?:[ \t]?{tokens.DOTTED}|\.?{HOLE})*+)"
+    rf"(?:\A|(?<=[;{{}}\n:{HOLE}]))[ \t]*+(?:@!?[\w%$]++\s++)?"
+    rf"([a-z]\w*+|{HOLE})((?:[ \t]?{tokens.DOTTED}|\.?{HOLE})*+)"
 )
 _DECLARATION = re.compile(
     r"\.(?:reg|shared|local|param|const|global) *\.(?:[busf]\d|pred|align \d+ *\.|v[248]\b)"

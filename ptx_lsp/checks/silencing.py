@@ -1,5 +1,6 @@
 """`// ptx-lsp: ignore[code]` comments, and rules that the settings turn off."""
 
+import functools
 import re
 
 from ptx_lsp.document.document import Document
@@ -20,6 +21,7 @@ def silence(buffer: Buffer, number: int, code: str) -> TextEdit:
     return TextEdit(Range(at, at), text)
 
 
+@functools.lru_cache(maxsize=4)  # One huge line may have thousands of findings.
 def _ignored_codes(line: str) -> list[str]:
     match = _IGNORE.search(line) if "ptx-lsp" in line else None
     return [code.strip() for code in match[1].split(",")] if match else []

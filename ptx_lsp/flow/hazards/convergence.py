@@ -44,6 +44,7 @@ def splits(body: Body) -> Work[list[Split]]:
             if split and not (split.by_input and (is_compiled or in_loops.get(split.at))):
                 found.setdefault(split.cause, split)
             yield
+    yield from course.release()
     return list({split.at: split for split in found.values()}.values())
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptx_lsp.flow.body import Body
+from ptx_lsp.flow.gathering import dropped
 from ptx_lsp.flow.hazards.acts import Act
 from ptx_lsp.flow.hazards.groups import Groups, Lateness, Ticket
 from ptx_lsp.flow.hazards.traffic import Event, Traffic, overlap, sample_threads, traffic
@@ -68,6 +69,9 @@ def early_uses(body: Body) -> Work[dict[int, EarlyUse]]:
             replays.append(replay := _Replay(body, polls, early, stored if is_first else None))
             yield from replay.run(moves, (yield from moves.course.run(seed, thread)))
         yield from _cross_check(replays, early)
+        for replay in replays:
+            yield from dropped(replay.uses)
+    yield from moves.course.release()
     return early
 
 

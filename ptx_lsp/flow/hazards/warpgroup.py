@@ -64,6 +64,7 @@ def warpgroup_slips(body: Body) -> Work[Slips]:
         for thread in range(0, min(size, 3 * _WARPGROUP), _WARPGROUP):
             trace = yield from course.run(seed, thread)
             yield from _Replay(body, used, fragments, slips).run(trace)
+    yield from course.release()
     return slips
 
 

@@ -83,8 +83,8 @@ def _unpassable(item: Operand, noun: str) -> str | None:
     if isinstance(item.symbol, Variable) and item.space == ".param":
         is_own = item.symbol.use is not Use.PLAIN
         return "is this function's own parameter: load it, and pass the value" if is_own else None
-    if item.kind is Kind.REGISTER or (item.kind in (Kind.INTEGER, Kind.FLOAT) and noun == "argument"):
-        return None
+    if item.kind in (Kind.REGISTER, Kind.INTEGER, Kind.FLOAT):
+        return None  # ptxas takes a constant even as a result, which is then lost.
     return "is neither a register nor a `.param` variable"
 
 

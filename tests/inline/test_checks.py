@@ -263,3 +263,11 @@ def test_the_command_and_the_api(tmp_path):
     rows = [(row["path"][-5:], row["line"], row["column"]) for row in json.loads(done.stdout)["diagnostics"]]
     assert (done.returncode, [row[1:] for row in rows]) == (1, [(2, 9)] * 3), rows
     assert [each.code for each in ptx_lsp.check(text, path="a.cu")] == ["unknown-modifier"]
+
+
+def test_the_host_branch_of_a_device_function_is_left_alone():
+    check_body("""
+        #ifndef __CUDA_ARCH__
+        asm("add %0, %1, %1" : "=r"(x) : "r"(x));
+        #endif
+    """)

@@ -51,7 +51,7 @@ def dialect(reading: Reading, is_device_code: bool) -> Dialect:
     if _NO_OPERANDS.fullmatch(text):
         return Dialect.PTX
     first = mnemonics[0][0] if mnemonics else ""
-    if is_device_code and first in catalogue.opcodes() and ("%" in text or ";" in text):
+    if is_device_code and first in catalogue.opcodes() and ";" in text:
         return Dialect.PTX
     could_start = first == HOLE or any(opcode.startswith(first) for opcode in catalogue.opcodes())
     return Dialect.UNCLEAR if could_start else Dialect.FOREIGN

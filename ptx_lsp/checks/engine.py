@@ -26,9 +26,10 @@ def check_text(document: Document) -> Work[None]:
     yield from document.settle()
     if document.findings is None:
         document.findings = yield from _check_top(document.module)
+    clean_registers: set[str] = set()
     for unit in document.units.values():
         if unit.unchecked is None or unit.unchecked or unit.findings[Stage.TEXT] or unit.has_errors:
-            yield from _check_unit(document, unit)
+            yield from _check_unit(document, unit, clean_registers)
 
 
 def check_flow(document: Document, unit: Unit) -> Work[None]:
@@ -75,7 +76,8 @@ def _check_top(module: Module) -> Work[list[Finding]]:
     return findings + _run(Module, module, pin(module.source.buffer.end, ""))
 
 
-def _check_unit(document: Document, unit: Unit) -> Work[None]:
+def _check_unit(document: Document, unit: Unit, clean_registers: set[str]) -> Work[None]:
+    """The verdict on a `.reg` depends on its text alone, and inlined code repeats a few such texts."""
     function = unit.function
     if unit.unchecked is None:
         findings = _run(Function, function, function.name_span)
@@ -90,8 +92,13 @@ def _check_unit(document: Document, unit: Unit) -> Work[None]:
             if not count % 512:
                 yield
             continue
+        if statement.text in clean_registers:
+            continue
         found = _check_instruction(instruction) if instruction else None
-        findings += _check_statement(statement, function, document.module) if found is None else found
+        found = _check_statement(statement, function, document.module) if found is None else found
+        if not found and statement.text.startswith(".reg"):
+            clean_registers.add(statement.text)
+        findings += found
         yield
     unit.findings[Stage.TEXT], unit.unchecked = findings, []
     has_errors = function.routine is None or any(
@@ -113,7 +120,7 @@ def _check_instruction(instruction: Instruction) -> list[Finding] | None:
 
 
 def _check_statement(statement: Statement, function: Function | None, module: Module) -> list[Finding]:
-    if statement.kind in (Kind.OPEN, Kind.CLOSE) or _is_plain_loc(statement):
+    if statement.kind in (Kind.OPEN, Kind.CLOSE, Kind.LABEL) or _is_plain_loc(statement):
         return []
     findings = _run(Statement, statement, statement.span)
     if not findings and (node := statement.parsed.node):

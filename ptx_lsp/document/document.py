@@ -88,6 +88,7 @@ class Document:
         """Bodies are large with their analyses, so only those of the last few functions are kept."""
         revision, body = self._bodies.pop(unit, (0, None))
         if body is None or body.function is not unit.function or revision != unit.function.revision:
+            yield from body.forget() if body else ()
             body = yield from Body.of(unit.function)
         self._bodies[unit] = unit.function.revision, body
         while len(self._bodies) > _KEPT_BODIES:

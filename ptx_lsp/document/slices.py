@@ -17,6 +17,8 @@ from ptx_lsp.syntax.statements import Statement
 from ptx_lsp.syntax.tokens import blank_comments
 from ptx_lsp.work import Work, batches
 
+_DEBUG = frozenset({Kind.LOC, Kind.OPAQUE})
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Slice:
@@ -53,21 +55,22 @@ def around(module: Module, root: Function) -> Work[Slice]:
     statements: list[Statement] = []
     for statement in module.top:
         if function := bodies.get(statement):
-            statements += [s for s in function.statements if s.kind not in (Kind.LOC, Kind.OPAQUE)]
-            yield
+            for batch in batches(function.statements, 2048):
+                statements += [each for each in batch if each.kind not in _DEBUG]
+                yield
         elif _is_needed(module, statement, names):
             statements.append(statement)
     return (yield from _slice(module, statements, bodies.values()))
 
 
 def _slice(module: Module, statements: list[Statement], functions: Iterable[Function]) -> Work[Slice]:
-    lines = []
+    pieces, digest = [], hashlib.blake2b(digest_size=16)
     for batch in batches(statements, 256):
-        lines += [" ".join(blank_comments(statement.text).split()) for statement in batch]
+        pieces.append("".join([" ".join(blank_comments(each.text).split()) + "\n" for each in batch]))
+        digest.update(pieces[-1].encode("utf-8", "replace"))
         yield
-    text = "\n".join(lines) + "\n"
-    digest = hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=16).digest()
-    return Slice(statements, text, digest, {f: f.revision for f in functions}, module.generation)
+    revisions = {function: function.revision for function in functions}
+    return Slice(statements, "".join(pieces), digest.digest(), revisions, module.generation)
 
 
 def _is_needed(module: Module, statement: Statement, names: set[str]) -> bool:

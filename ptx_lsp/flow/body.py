@@ -52,7 +52,14 @@ class Body:
             self._results[analysis] = yield from analysis(self)
         return cast(T, self._results[analysis])
 
+    def forget(self) -> Work[None]:
+        """Drop the results one by one: freeing them all at once would hold up a keystroke."""
+        while self._results:
+            self._results.popitem()
+            yield
+
     def release(self) -> Work[None]:
+        yield from self.forget()
         for batch in batches(self.instructions, 256):
             for instruction in batch:
                 instruction.release()

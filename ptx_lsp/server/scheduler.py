@@ -3,8 +3,9 @@
 A `Session` owns one document, and at most three tasks for it. Each edit cancels the first two and
 starts them again; what they had finished is kept in the document.
 
-1. `_analyse` checks the text and publishes at once. After a pause it redoes the flow analysis of the
-   functions that changed, the one in focus first.
+1. `_analyse` finishes checking the text, if the edit's own turn of the loop was not enough, and
+   publishes. After a pause it redoes the flow analysis of the functions that changed, the one in
+   focus first.
 2. `_compile` decides what the tools do next: everything for the function in focus, then the counts
    of the others, then their SASS.
 3. The job is one run of one tool. It survives an edit that leaves its slice alone, and is killed as
@@ -12,12 +13,12 @@ starts them again; what they had finished is kept in the document.
 
 A C++ document has no functions of its own and no toolchain, so for it only the check takes place.
 
-Long work yields to the loop every `_SLICE_SECONDS`. A request waits for the first stage only, and
-is abandoned if the text changes under it.
+The pauses grow with the function, as work that the next keystroke throws away is wasted. Long work
+yields to the loop every `_SLICE_SECONDS`. A request waits for the first stage only, and is abandoned
+if the text changes under it.
 """
 
 import asyncio
-import gc
 import logging
 import time
 from collections.abc import Coroutine
@@ -30,14 +31,18 @@ from ptx_lsp.document.compiler import Compiler, Depth, Job
 from ptx_lsp.document.cuda.document import CudaDocument
 from ptx_lsp.document.document import Document
 from ptx_lsp.document.units import Unit
+from ptx_lsp.server.memory import in_bulk
 from ptx_lsp.source.positions import Position
 from ptx_lsp.work import Work
 
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.0005
+_FIRST_STAGE_SLICE_SECONDS = 0.004  # Everything else about the file waits for it anyway.
 _FLOW_PAUSE_SECONDS = 0.15
-_COMPILE_PAUSE_SECONDS = 0.08
+_COMPILE_PAUSE_SECONDS = 0.05
+_PAUSE_SECONDS_A_STATEMENT = 1 / 60_000
+_LONGEST_EXTRA_PAUSE_SECONDS = 0.35
 
 
 class SupersededError(Exception):
@@ -81,8 +86,11 @@ class Session:
         self._epoch += 1
         self._focus = at or self._focus
         self._checked.clear()
-        self._analysis = _restart(self._analysis, self._analyse(_FLOW_PAUSE_SECONDS if at else 0))
-        self._plan(_COMPILE_PAUSE_SECONDS if at else 0)
+        document = self.document
+        check = check_cuda(document) if isinstance(document, CudaDocument) else check_text(document)
+        self._go_on_checking(check)
+        self._analysis = _restart(self._analysis, self._analyse(check, is_edit=at is not None))
+        self._plan(is_edit=at is not None)
 
     def reconfigured(self) -> None:
         self._kill_job()
@@ -101,7 +109,7 @@ class Session:
         before = self._focused()
         self._focus = position
         if self._is_compiling and self._focused() not in (before, None):
-            self._plan(0)
+            self._plan(is_edit=False)
 
     def close(self) -> None:
         self._epoch += 1
@@ -120,34 +128,39 @@ class Session:
             raise SupersededError
 
     async def run(self, work: Work[T]) -> T:
-        epoch, deadline = self._epoch, time.perf_counter() + _SLICE_SECONDS
+        epoch = self._epoch
         try:
-            while True:
-                next(work)
-                if time.perf_counter() > deadline:
-                    gc.freeze()  # See memory.py.
-                    await asyncio.sleep(0)
-                    if epoch != self._epoch:
-                        raise SupersededError
-                    deadline = time.perf_counter() + _SLICE_SECONDS
+            while epoch == self._epoch:
+                _advance(work, _SLICE_SECONDS)
+                await asyncio.sleep(0)
         except StopIteration as done:
             return cast(T, done.value)
+        raise SupersededError
 
-    async def _analyse(self, pause: float) -> None:
-        document = self.document
+    def _go_on_checking(self, check: Work[None]) -> None:
         try:
-            await self.run(
-                check_cuda(document) if isinstance(document, CudaDocument) else check_text(document)
-            )
+            _advance(check, _FIRST_STAGE_SLICE_SECONDS)
+        except StopIteration:
+            self._checked.set()
+            self._listener.publish(self)
         except Exception as error:
             self._checked.set()
             self._listener.warn(f"Checking {self.uri} failed with {type(error).__name__}: {error}")
-            raise
-        self._checked.set()
-        self._listener.publish(self)
+            logging.getLogger(__name__).exception("The first stage failed")
+
+    async def _pause(self, least: float) -> None:
+        focused = self._focused()
+        extra = len(focused.function.statements) * _PAUSE_SECONDS_A_STATEMENT if focused else 0
+        await asyncio.sleep(least + min(extra, _LONGEST_EXTRA_PAUSE_SECONDS))
+
+    async def _analyse(self, check: Work[None], is_edit: bool) -> None:
+        document = self.document
+        while not self.is_checked:
+            self._go_on_checking(check)
+            await asyncio.sleep(0)
         if self._job and not self._job[0].slice.is_current(document.module):
             self._kill_job()
-        await asyncio.sleep(pause)
+        await (self._pause(_FLOW_PAUSE_SECONDS) if is_edit else asyncio.sleep(0))
         focused = self._focused()
         for unit in sorted(document.units.values(), key=lambda unit: unit is not focused):
             if not unit.analysed:
@@ -156,16 +169,16 @@ class Session:
                 self._report()
                 await asyncio.sleep(0)
 
-    def _plan(self, pause: float) -> None:
+    def _plan(self, is_edit: bool) -> None:
         self._is_compiling = self.document.discovery is not None or self.awaits_toolchain
         if self.document.discovery is not None:
-            self._compilation = _restart(self._compilation, self._compile(pause))
+            self._compilation = _restart(self._compilation, self._compile(is_edit))
         elif self._compilation:
             self._compilation.cancel()
 
-    async def _compile(self, pause: float) -> None:
-        await asyncio.sleep(pause)
+    async def _compile(self, is_edit: bool) -> None:
         await self._checked.wait()
+        await (self._pause(_COMPILE_PAUSE_SECONDS) if is_edit else asyncio.sleep(0))
         focused = self._focused()
         owners = await self.run(self._compiler.owners(focused)) if self.document.toolchain else []
         first = [u for u in owners[:1] if focused and u.slice and focused.function in u.slice.revisions]
@@ -213,6 +226,14 @@ class Session:
 
     def _focused(self) -> Unit | None:
         return self.document.unit_at(self._focus) if self._focus and self.is_checked else None
+
+
+def _advance(work: Work[object], seconds: float) -> None:
+    """Raises StopIteration, with the result, if the work ends in that time."""
+    deadline = time.perf_counter() + seconds
+    with in_bulk():
+        while time.perf_counter() < deadline:
+            next(work)
 
 
 def _restart(old: asyncio.Task[None] | None, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -15,7 +15,7 @@ from ptx_lsp.document.cuda.document import CudaDocument, is_cpp
 from ptx_lsp.document.document import Document
 from ptx_lsp.server.client import Client
 from ptx_lsp.server.memory import Sweeper, in_bulk
-from ptx_lsp.server.scheduler import Session
+from ptx_lsp.server.scheduler import Session, SupersededError
 from ptx_lsp.source.reading import MAX_BYTES
 from ptx_lsp.toolchain.discovery import Discovery, discover
 
@@ -89,7 +89,6 @@ class Workspace:
         section = options.get("ptx", options) if isinstance(options, Mapping) else None
         if isinstance(section, Mapping):
             self._initial = self._from_editor = section
-        self._discovery(settings.load(None, self._from_editor).settings)
 
     def configure(self, section: object) -> None:
         if isinstance(section, Mapping):
@@ -117,6 +116,13 @@ class Workspace:
     def _discovery(self, loaded: settings.Settings) -> asyncio.Task[Discovery] | None:
         path = loaded.toolchain_path
         if loaded.toolchain_enabled and path not in self._discoveries:
-            search = self._discoveries[path] = asyncio.create_task(discover(path))
+            search = self._discoveries[path] = asyncio.create_task(self._discover(path))
             search.add_done_callback(lambda done: None if done.cancelled() else self.reload())
         return self._discoveries[path] if loaded.toolchain_enabled else None
+
+    async def _discover(self, path: str | None) -> Discovery:
+        """It runs several programs, which can wait until the open files have their errors."""
+        for session in list(self.sessions.values()):
+            with contextlib.suppress(SupersededError):
+                await session.checked()
+        return await discover(path)

@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 180.0
 MAX_KEPT_BYTES = 16 << 20
 MAX_STREAMED_BYTES = 1 << 30
 _CHUNK_BYTES = 16 << 10  # about a millisecond of parsing
-_NICENESS = 5
+_NICENESS = 10
 _DESCRIPTORS = Path("/proc/self/fd")
 
 

@@ -12,6 +12,7 @@ from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.estimate.habits import Habits
 from ptx_lsp.flow.estimate.kinds import kinds
 from ptx_lsp.flow.estimate.roles import Role, roles
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.flow.liveness import Liveness, liveness
 from ptx_lsp.semantics.symbols import Register
 from ptx_lsp.work import Work
@@ -54,7 +55,7 @@ def orders(body: Body, habits: Habits) -> Work[tuple[list[float], list[float]]]:
             walk.lean[block.start] += at_start - before
             before = after
         yield
-    return list(accumulate(walk.written)), list(accumulate(walk.lean))
+    return (yield from listed(accumulate(walk.written))), (yield from listed(accumulate(walk.lean)))
 
 
 def _walk_block(walk: _Walk, indices: range, live_out: int) -> Work[float]:

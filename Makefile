@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # The tests start the server many times, and it should not be compiled anew for each.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-editors test-install lint format verify-isa generate bench fuzz
+.PHONY: setup demo test test-editors test-install lint format verify-isa generate lowering bench fuzz
 
 setup: $(INSTALLED)
 
@@ -46,6 +46,9 @@ verify-isa: setup
 generate: setup
 	$(BIN)/python -m scripts.generate_docs
 	$(BIN)/python -m scripts.fill_grammars
+
+lowering: setup
+	$(BIN)/python -m scripts.measure_lowering
 
 bench: setup
 	$(BIN)/python -m scripts.bench

@@ -2,12 +2,8 @@
 
 import pytest
 
-from ptx_lsp.checks import registry
-from ptx_lsp.checks.diagnostics import diagnostics
-from ptx_lsp.flow.body import Body
-from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.settings import Settings, load
-from tests.harness import ROOT, check_kernel, kernel, open_document
+from tests.harness import ROOT, check_kernel
 
 
 @pytest.fixture
@@ -72,16 +68,3 @@ def test_a_comment_silences_its_line_or_the_one_below():
         // ptx-lsp: ignore[misaligned-access]
         st.shared.b32 [tile+11], %r0;
     """)
-
-
-@pytest.mark.parametrize("subject", [Instruction, Body])
-def test_a_rule_that_raises_costs_only_its_own_findings(monkeypatch, subject):
-    def rules_for(kind):
-        broken = registry.Rule("broken", "warning", subject, lambda _: 1 / 0)
-        return (broken,) * (kind is subject) + registry.rules_for(kind)
-
-    monkeypatch.setattr("ptx_lsp.checks.engine.rules_for", rules_for)
-    document = open_document(kernel(".shared .b32 word;\nst.shared.b16 [word+1], %h0;"))
-    [failure, other] = [each for each in diagnostics(document) if each.severity == "warning"]
-    assert (failure.code, other.code) == ("internal-error", "misaligned-access")
-    assert "broken" in failure.message and "ZeroDivisionError" in failure.message

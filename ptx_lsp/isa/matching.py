@@ -65,6 +65,18 @@ class Candidate:
 def match(
     opcode: str, modifiers: tuple[str, ...], arguments: Sequence[Argument], platform: Platform
 ) -> Match:
+    """It never raises: a fault in the table costs only the verdict on this instruction."""
+    try:
+        return _match(opcode, modifiers, arguments, platform)
+    except Exception as error:
+        message = f"matching this instruction failed with {type(error).__name__}: {error}"
+        failure = Problem("internal-error", f"{message}; the others were still checked")
+        return replace(_unknown(opcode, arguments, platform), problems=(failure,))
+
+
+def _match(
+    opcode: str, modifiers: tuple[str, ...], arguments: Sequence[Argument], platform: Platform
+) -> Match:
     found = candidates(opcode, modifiers, platform)
     if not found:
         return _unknown(opcode, arguments, platform)
@@ -88,7 +100,7 @@ def match(
     return replace(best, depends_on_values=depends_on_values)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=512)
 def candidates(opcode: str, modifiers: tuple[str, ...], platform: Platform) -> tuple[Candidate, ...]:
     """The forms that take these modifiers, or else the nearest, each with the problem."""
     if clean := clean_bindings(opcode, modifiers, platform):

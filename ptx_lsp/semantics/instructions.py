@@ -20,7 +20,7 @@ from ptx_lsp.syntax import nodes
 from ptx_lsp.syntax.shapes import Shape
 from ptx_lsp.syntax.statements import Statement
 
-_MAX_PLANS = 20_000
+_MAX_PLANS = 4096
 _LIKENESS = attrgetter("likeness")
 
 Pick = tuple[int, int | None]

@@ -20,7 +20,7 @@ from ptx_lsp.syntax.parser import parse
 from ptx_lsp.syntax.splitter import Kind
 
 MAX_ATOMS = 10_000
-_MAX_SHAPES = 20_000
+_MAX_SHAPES = 8192
 _LONGEST_LAYOUT = 400
 _ZERO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _DIGIT = re.compile("[0-9]")

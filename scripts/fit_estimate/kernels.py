@@ -44,7 +44,7 @@ class Kernel:
 def kernels_in(folder: Path) -> Iterator[Kernel]:
     """Those that the newest ptxas optimises as a whole program, with no spill and no `setmaxnreg`."""
     tools = toolchain()
-    settings = Settings(toolchain_path=tools and str(Path(tools.ptxas).parent))
+    settings = Settings(toolchain_path=str(tools.ptxas.parent) if tools else None)
     for path in sorted(folder.rglob("*.ptx")):
         document = Document(path.read_text("latin-1"), settings)
         finish(document.settle())

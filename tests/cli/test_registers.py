@@ -4,21 +4,10 @@ import json
 
 import pytest
 
-from ptx_lsp.cli.main import main
 from tests.harness import ROOT, TOOLCHAIN, kernel, needs_toolchain
 from tests.hungry import loads, stores
 
 TOOLS = ("--toolchain", str(TOOLCHAIN))
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run_one(*arguments):
-        return main(arguments), *capsys.readouterr()
-
-    return run_one
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def _accumulators(live: Liveness, loop: Loop) -> Work[set[Register]]:
             yield
     carried = live.live_out[loop.latches[0]]
     kept = set(updates.values()) - reset
-    return {register for register in kept if register in live.bits and carried >> live.bits[register] & 1}
+    return {register for register in kept if register in live.bits and live.bits[register] in carried}
 
 
 def _is_load(instruction: Instruction) -> bool:

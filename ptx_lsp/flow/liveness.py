@@ -7,21 +7,21 @@ the way up to the function's start.
 Only registers that cross a block's edge get a bit. Inside a block, changes are kept in a dict.
 """
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from heapq import heappop, heappush
-from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ptx_lsp.flow.accesses import Registers, register_lists
+from ptx_lsp.flow.bitsets import NO_BITS, Bits, as_bits, propagate
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import Block, Graph, control_flow, ranks
-from ptx_lsp.flow.gathering import keyed, listed
+from ptx_lsp.flow.gathering import listed
 from ptx_lsp.semantics.functions import Function
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register, Symbol
 from ptx_lsp.work import Work, batches
+
+Weight = TypeVar("Weight", bound=float)
 
 
 class _Summary(NamedTuple):
@@ -36,15 +36,25 @@ class Liveness:
     instructions: list[Instruction]
     graph: Graph
     bits: dict[Register, int]
-    live_out: list[int]
-    """For each block, as bits."""
-    written_in: list[int]
+    live_out: list[Bits]
+    """For each block."""
+    written_in: list[Bits]
+    """What some path has written before each block. It may leave out what the block does not need."""
     first_writes: list[dict[Register, int]]
     used: Registers
     by_bit: list[Register]
 
-    def registers(self, bits: int) -> list[Register]:
-        return [self.by_bit[digit.start()] for digit in re.finditer("1", f"{bits:b}"[::-1])]
+    def registers(self, bits: Bits) -> list[Register]:
+        return [self.by_bit[bit] for bit in bits]
+
+    def by_weight(self, weigh: Callable[[Register], Weight]) -> Work[dict[Weight, Bits]]:
+        """The registers of each weight, so that a live set is weighed without a look at its members."""
+        members: dict[Weight, list[int]] = {}
+        for register, bit in self.bits.items():
+            members.setdefault(weigh(register), []).append(bit)
+            if not bit % 128:
+                yield
+        return {weight: Bits(bits) for weight, bits in members.items()}
 
     def changes(self, block: int) -> Iterator[tuple[int, list[Register], list[Register]]]:
         """Walk a block backwards: each index, the values born there, and those last read there."""
@@ -54,12 +64,12 @@ class Liveness:
 
         def is_live(register: Register) -> bool:
             live = changed.get(register)
-            return (register in bits and live_out >> bits[register] & 1 == 1) if live is None else live
+            return (register in bits and bits[register] in live_out) if live is None else live
 
         def is_written_before(register: Register, index: int) -> bool:
             if first_write.get(register, index) < index:
                 return True
-            return register in bits and written_in >> bits[register] & 1 == 1
+            return register in bits and bits[register] in written_in
 
         for index in reversed(self.graph.blocks[block].indices):
             instruction, born, dying = self.instructions[index], [], []
@@ -96,70 +106,37 @@ def liveness(body: Body) -> Work[Liveness]:
                 bits.setdefault(register, len(bits))
             yield
 
-    # A mask for each block would take memory for each register in each block, so they are made when needed.
-    def after_writes(block: int, written: int) -> Work[int]:
-        return with_bits(written, bits, summaries[block].first_write)
+    exposed, killed, written = list[Bits](), list[Bits](), list[Bits]()
+    for number, summary in enumerate(summaries):
+        exposed.append((yield from as_bits(summary.exposed, bits)))
+        killed.append((yield from as_bits(summary.killed, bits)))
+        written.append((yield from as_bits(summary.first_write, bits)))
+        if not number % 32:
+            yield
 
-    def before_reads(block: int, needed: int) -> Work[int]:
-        exposed, killed, _ = summaries[block]
-        if needed and (lost := needed & (yield from with_bits(0, bits, killed))):
-            needed ^= lost
-        return (yield from with_bits(needed, bits, exposed))
+    def before_reads(block: int, needed: Bits) -> Bits:
+        return (needed - killed[block]) | exposed[block]
+
+    def after_writes(block: int, arrived: Bits) -> Bits:
+        return (arrived | written[block]) & live_out[block]
 
     reached = yield from body.need(ranks)
     order = graph.order + (yield from listed(n for n in range(len(blocks)) if n not in reached))
-    at_entry, at_return = (
-        (yield from with_bits(0, bits, parameters)),
-        (yield from with_bits(0, bits, results)),
-    )
-    forward = yield from listed(block.successors for block in blocks)
-    written_in = yield from propagate(order, forward, [at_entry] + [0] * (len(blocks) - 1), after_writes)
+    at_entry, at_return = (yield from as_bits(parameters, bits)), (yield from as_bits(results, bits))
     backward = yield from listed(block.predecessors for block in blocks)
-    returned = yield from listed(at_return if block.returns else 0 for block in blocks)
+    returned = yield from listed(at_return if block.returns else NO_BITS for block in blocks)
     live_out = yield from propagate(order[::-1], backward, returned, before_reads)
+    forward = yield from listed(block.successors for block in blocks)
+    written_in = yield from propagate(
+        order, forward, [at_entry] + [NO_BITS] * (len(blocks) - 1), after_writes
+    )
     for number, needed in enumerate(live_out):
-        live = needed and needed & (yield from after_writes(number, written_in[number]))
-        live_out[number] = needed if live == needed else live
+        if (live := after_writes(number, written_in[number])) != needed:
+            live_out[number] = live
         if not number % 32:
             yield
     first_writes = yield from listed(summary.first_write for summary in summaries)
     return Liveness(body.instructions, graph, bits, live_out, written_in, first_writes, used, list(bits))
-
-
-def with_bits(mask: int, bits: dict[Register, int], registers: Iterable[Register]) -> Work[int]:
-    """A mask with the bits of some registers added. If none is new it is the same object, to save memory."""
-    result = mask
-    for turn, register in enumerate(registers, 1):
-        if register in bits:
-            result |= 1 << bits[register]
-        if not turn % 256:
-            yield
-    return mask if result == mask else result
-
-
-def propagate(
-    order: list[int], edges: list[list[int]], incoming: list[int], passed: Callable[[int, int], Work[int]]
-) -> Work[list[int]]:
-    """Solve a bit-set problem whose meet is union: what flows into each block along `edges`.
-
-    `incoming` starts it off, and `passed` gives what flows out of a block for what flows in.
-    """
-    rank = yield from keyed(zip(order, count()))
-    queue, waiting, turns = list(range(len(order))), set(order), 0
-    while queue:
-        sweep, position = divmod(heappop(queue), len(order))
-        block = order[position]
-        waiting.discard(block)
-        outgoing = yield from passed(block, incoming[block])
-        for neighbour in edges[block]:
-            if (joined := outgoing | incoming[neighbour]) != incoming[neighbour]:
-                incoming[neighbour] = outgoing if joined == outgoing else joined
-                if neighbour not in waiting:
-                    waiting.add(neighbour)
-                    heappush(queue, (sweep + (rank[neighbour] <= position)) * len(order) + rank[neighbour])
-            if not (turns := turns + 1) % 32:
-                yield
-    return incoming
 
 
 def _summarize(body: Body, used: Registers, block: Block) -> Work[_Summary]:

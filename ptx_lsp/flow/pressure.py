@@ -29,14 +29,10 @@ class Pressure:
 def pressure(body: Body) -> Work[Pressure]:
     live = yield from body.need(liveness)
     registers, predicates = (array("I", [0]) * len(body.instructions) for _ in range(2))
-    by_width: dict[int, int] = {}
-    for register, bit in live.bits.items():
-        by_width[register.words] = by_width.get(register.words, 0) | 1 << bit
-        if not bit % 128:
-            yield
+    by_width = yield from live.by_weight(lambda register: register.words)
     for block, live_out in enumerate(live.live_out):
-        words = sum(width * (live_out & mask).bit_count() for width, mask in by_width.items())
-        flags = (live_out & by_width.get(0, 0)).bit_count()
+        counts = {width: live_out.intersection_cardinality(bits) for width, bits in by_width.items()}
+        words, flags = sum(width * count for width, count in counts.items()), counts.get(0, 0)
         for index, born, dying in live.changes(block):
             registers[index], predicates[index] = words, flags
             for register in born:
@@ -49,6 +45,6 @@ def pressure(body: Body) -> Work[Pressure]:
                 yield
     statements = yield from listed(instruction.statement for instruction in body.instructions)
     peaks = []
-    for counts in (registers, predicates):
-        peaks.append(max((yield from listed(map(max, batches(counts, 4096)), 1)), default=0))
+    for series in (registers, predicates):
+        peaks.append(max((yield from listed(map(max, batches(series, 4096)), 1)), default=0))
     return Pressure(statements, registers, predicates, *peaks)

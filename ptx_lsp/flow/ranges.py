@@ -43,9 +43,9 @@ def live_ranges(body: Body, register: Register) -> Work[Ranges]:
 def _runs_in(live: Liveness, block: int, lane: Register, mentions: list[int]) -> Work[list[range]]:
     """It agrees with `Liveness.changes`, but visits only the instructions that name the register."""
     bit, extent = live.bits.get(lane), live.graph.blocks[block]
-    arrives = bit is not None and live.written_in[block] >> bit & 1 == 1
+    arrives = bit is not None and bit in live.written_in[block]
     first_write = extent.start - 1 if arrives else live.first_writes[block].get(lane, extent.stop)
-    stop = extent.stop if bit is not None and live.live_out[block] >> bit & 1 else None
+    stop = extent.stop if bit is not None and bit in live.live_out[block] else None
     runs = []
     for index in reversed(mentions):
         instruction, is_written_before = live.instructions[index], first_write < index

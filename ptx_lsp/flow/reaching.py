@@ -10,11 +10,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from ptx_lsp.flow.accesses import Registers
+from ptx_lsp.flow.bitsets import NO_BITS, Bits, as_bits
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import ranks
 from ptx_lsp.flow.dominators import Tree, dominators
 from ptx_lsp.flow.gathering import keyed
-from ptx_lsp.flow.liveness import Liveness, liveness, with_bits
+from ptx_lsp.flow.liveness import Liveness, liveness
 from ptx_lsp.semantics.instructions import Instruction
 from ptx_lsp.semantics.symbols import Register
 from ptx_lsp.work import Work
@@ -78,9 +79,7 @@ def definitions(body: Body) -> Work[Definitions]:
     result = Definitions(body.instructions, live.used, [()] * count, [ENTRY] * count)
     merged = yield from _merged_registers(live, tree, (yield from body.need(ranks)))
     for block, bits in merged.items():
-        while bits:
-            bit = bits.bit_length() - 1
-            bits ^= 1 << bit
+        for bit in reversed(bits.to_array()):
             result.merges_at.setdefault(block, []).append(len(result.writer))
             result.merges[len(result.writer)] = Merge(
                 block, live.by_bit[bit], [] if block else [(None, ENTRY)]
@@ -92,22 +91,22 @@ def definitions(body: Body) -> Work[Definitions]:
     return result
 
 
-def _merged_registers(live: Liveness, tree: Tree, rank: dict[int, int]) -> Work[dict[int, int]]:
-    """For each block, the live registers that are defined between its dominator and it, as bits.
+def _merged_registers(live: Liveness, tree: Tree, rank: dict[int, int]) -> Work[dict[int, Bits]]:
+    """For each block, the live registers that are defined between its dominator and it.
 
     Dominance frontiers grow with the square of the depth of a loop nest. So this climbs the tree once, and
     keeps what is defined on the way from a block up to the finished part's top, with path compression.
     """
-    blocks, merged = live.graph.blocks, dict[int, int]()
+    blocks, merged = live.graph.blocks, dict[int, Bits]()
     above: dict[int, int] = {}
-    defined: dict[int, int] = {}
+    defined: dict[int, Bits] = {}
 
-    def defined_down_to(block: int) -> Work[int]:
-        bits = 0
+    def defined_down_to(block: int) -> Work[Bits]:
+        bits = NO_BITS
         while block in above:
             if (parent := above[block]) in above:
                 above[block], defined[block] = above[parent], defined[block] | defined[parent]
-            bits |= defined[block]
+            bits = bits | defined[block]
             block = above[block]
             yield
         return bits | defined[block]
@@ -118,17 +117,18 @@ def _merged_registers(live: Liveness, tree: Tree, rank: dict[int, int]) -> Work[
         while changed:
             changed = False
             for block in joins:
-                bits = needed = 0
+                bits = needed = NO_BITS
                 for before in filter(rank.__contains__, blocks[block].predecessors):
-                    needed |= live.live_out[before]
-                    bits |= (yield from defined_down_to(before)) if before != parent else 0
+                    needed = needed | live.live_out[before]
+                    if before != parent:
+                        bits = bits | (yield from defined_down_to(before))
                     yield
-                if bits & needed != merged.get(block, 0):
-                    merged[block], changed = bits & needed, len(joins) > 1
-                    defined[block] |= bits & needed
+                if (met := bits & needed) != merged.get(block, NO_BITS):
+                    merged[block], changed = met, len(joins) > 1
+                    defined[block] = defined[block] | met
 
     for block in reversed(tree.preorder):
-        defined[block] = yield from with_bits(0, live.bits, live.first_writes[block])
+        defined[block] = yield from as_bits(live.first_writes[block], live.bits)
         if tree.children[block]:
             yield from settle(block, tree.children[block])
         above.update(dict.fromkeys(tree.children[block], block))

@@ -14,13 +14,17 @@ from scripts.bench.inputs import SHAPES
 from scripts.editor import megabytes
 
 _LINES = 10_000
+_RUNS = 3
 
 
 def scaling() -> Iterator[tuple[str, ...]]:
     yield "Input", f"{_LINES:,} lines", f"{10 * _LINES:,} lines", "Time", "Memory"
     for shape in SHAPES:
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            small, large = (pool.apply(_cost, (shape, lines)) for lines in (_LINES, 10 * _LINES))
+            small, large = (
+                min(pool.apply(_cost, (shape, lines)) for _ in range(_RUNS))
+                for lines in (_LINES, 10 * _LINES)
+            )
         costs = (f"{seconds:.2f} s, {memory:.0f} MB" for seconds, memory in (small, large))
         ratios = (f"{after / before:.1f}x" for before, after in zip(small, large, strict=True))
         yield shape.__name__.replace("_", " "), *costs, *ratios

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from ptx_lsp.flow.accesses import Accesses, accesses
+from ptx_lsp.flow.bitsets import Bits
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.estimate.habits import Habits
 from ptx_lsp.flow.estimate.kinds import kinds
@@ -41,15 +42,11 @@ def orders(body: Body, habits: Habits) -> Work[tuple[list[float], list[float]]]:
     shares: dict[str | None, float] = {None: 1.0}
     shares.update(habits._asdict().items())
     walk = _Walk(body, live, used, known, kind, shares, [0.0] * len(known), [0.0] * len(known))
-    masks: dict[float, int] = {}
-    for register, bit in live.bits.items():
-        cost = register.words * shares[kind.get(register)]
-        masks[cost] = masks.get(cost, 0) | 1 << bit
-        yield
+    by_cost = yield from live.by_weight(lambda register: register.words * shares[kind.get(register)])
     before = 0.0
     for block, live_out in zip(live.graph.blocks, live.live_out, strict=True):
         if block.indices:
-            after = sum([cost * (live_out & mask).bit_count() for cost, mask in masks.items()])
+            after = sum([cost * live_out.intersection_cardinality(bits) for cost, bits in by_cost.items()])
             at_start = after - (yield from _walk_block(walk, block.indices, live_out))
             walk.written[block.start] += at_start - before
             walk.lean[block.start] += at_start - before
@@ -58,7 +55,7 @@ def orders(body: Body, habits: Habits) -> Work[tuple[list[float], list[float]]]:
     return (yield from listed(accumulate(walk.written))), (yield from listed(accumulate(walk.lean)))
 
 
-def _walk_block(walk: _Walk, indices: range, live_out: int) -> Work[float]:
+def _walk_block(walk: _Walk, indices: range, live_out: Bits) -> Work[float]:
     """Records the changes backwards, and returns their sum. It makes no calls, being the hot loop."""
     bits, kind, shares, lean, used = walk.live.bits, walk.kinds.get, walk.shares, walk.lean, walk.used
     end = fence = indices[-1]
@@ -73,7 +70,7 @@ def _walk_block(walk: _Walk, indices: range, live_out: int) -> Work[float]:
             if (use := first_use.pop(register, end)) < due:
                 due = use
             if (last := last_use.get(register)) is None:
-                last = end if register in bits and live_out >> bits[register] & 1 else _DEAD
+                last = end if register in bits and bits[register] in live_out else _DEAD
             if last == _DEAD:
                 continue
             made += register.words
@@ -84,11 +81,7 @@ def _walk_block(walk: _Walk, indices: range, live_out: int) -> Work[float]:
                 born += register.words * shares[kind(register)]
         change = born
         for register in reads:
-            if (
-                (last := last_use.get(register)) is None
-                and register in bits
-                and live_out >> bits[register] & 1
-            ):
+            if (last := last_use.get(register)) is None and register in bits and bits[register] in live_out:
                 last_use[register] = end
             elif last is None or last == _DEAD:
                 last_use[register] = index

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ptx_lsp.flow.accesses import CARRY, accesses, register_lists
+from ptx_lsp.flow.bitsets import propagate
 from ptx_lsp.flow.body import Body
 from ptx_lsp.flow.cfg import control_flow, ranks
 from ptx_lsp.flow.gathering import listed
-from ptx_lsp.flow.liveness import propagate
 from ptx_lsp.flow.reaching import ENTRY, definitions
 from ptx_lsp.flow.roles import operand_named
 from ptx_lsp.semantics.instructions import Instruction
@@ -91,12 +91,11 @@ def _carry_suspects(body: Body) -> Work[list[UndefinedRead]]:
             first_sure_write.setdefault(block, index)
         yield
 
-    def after_writes(block: int, written: int) -> Work[int]:
-        yield
-        return written | (block in first_write)
+    def after_writes(block: int, written: bool) -> bool:
+        return written or block in first_write
 
     forward = yield from listed(block.successors for block in graph.blocks)
-    written = yield from propagate(graph.order, forward, [0] * len(forward), after_writes)
+    written = yield from propagate(graph.order, forward, [False] * len(forward), after_writes)
     found, reached = [], (yield from body.need(ranks))
     for index in used.readers.get(CARRY, ()):
         block = graph.block_of(index)

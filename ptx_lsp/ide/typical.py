@@ -52,7 +52,8 @@ def typical_everywhere(name: str) -> str | None:
 def _is_as_measured(instruction: Instruction) -> bool:
     """The same mnemonic also packs, takes addresses and passes arguments, which was not measured."""
     if instruction.opcode == "mov":
-        return all(each.kind in (Kind.REGISTER, Kind.SPECIAL) for each in instruction.operands)
+        kinds = {each.kind for each in instruction.operands}
+        return bool(kinds) and kinds <= {Kind.REGISTER, Kind.SPECIAL}
     if instruction.slots.get("space", "").startswith(".param") and instruction.opcode != "cvta":
         return any(
             isinstance(each, Variable) and each.use is Use.KERNEL_PARAMETER for each in instruction.symbols

@@ -52,7 +52,7 @@ def load(path: Path | None, overrides: Mapping[str, Any]) -> Loaded:
     problems: list[str] = []
     project = _read_project(path, problems) if path else {}
     chosen = _convert(overrides, "setting", problems)
-    rules = {**project.get("rules", {}), **chosen.get("rules", {})}
+    rules = {**project.get("rules", {}), **chosen["rules"]}
     return Loaded(Settings(**{**project, **chosen, "rules": rules}), tuple(problems))
 
 
@@ -83,7 +83,7 @@ def _read_project(path: Path, problems: list[str]) -> dict[str, Any]:
         problems.append(f"{file} is not used: {error}")
         return {}
     if (version := table.pop("version", PROJECT_FORMAT)) != PROJECT_FORMAT:
-        problems.append(f"{file} has format version {version}, but this release knows only {PROJECT_FORMAT}")
+        problems.append(f"{file} has format version {version!r}; this release knows only {PROJECT_FORMAT}")
     problems += [f"{file}: unknown key `{key}`" for key, _ in _entries(table) if _plain(key) not in _KEYS]
     values = _convert(table, f"{file}:", problems)
     if values.pop("toolchain_path", None):
@@ -113,6 +113,12 @@ def _convert(table: Mapping[str, Any], origin: str, problems: list[str]) -> dict
                 values[name] = convert(value)
             except ValueError as error:
                 problems.append(f"{origin} `{key}` is ignored: {error}")
+    rules, values["rules"] = values.get("rules", {}), {}
+    for code, level in rules.items():
+        try:
+            values["rules"][code] = _level(level)
+        except ValueError as error:
+            problems.append(f"{origin} `rules.{code}` is ignored: {error}")
     return values
 
 
@@ -151,12 +157,14 @@ def _several(convert: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     return lambda value: tuple(dict.fromkeys(map(convert, value if isinstance(value, list) else [value])))
 
 
-def _rules(value: Any) -> dict[str, Severity | None]:
-    _expect(isinstance(value, Mapping), value, "a table of codes and severities")
+def _rules(value: Any) -> Any:
+    return _expect(isinstance(value, Mapping), value, "a table of codes and severities")
+
+
+def _level(value: Any) -> Severity | None:
     levels = [*Severity, "off"]
-    for level in value.values():
-        _expect(level in levels, level, f"one of {', '.join(levels)}")
-    return {code: None if level == "off" else Severity(level) for code, level in value.items()}
+    _expect(value in levels, value, f"one of {', '.join(levels)}")
+    return None if value == "off" else Severity(value)
 
 
 def _group(value: Any) -> Any:

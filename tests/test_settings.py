@@ -47,11 +47,17 @@ def test_the_editor_overrides_the_project_rule_by_rule(project):
         ('rules = { deprecated = "loud" }', "not one of error, warning"),
         ("colour = 1", "unknown key `colour`"),
         ("version = 2", "format version 2"),
+        ('version = "1"', "format version '1'"),
     ],
 )
 def test_a_bad_value_is_named_and_the_others_apply(project, text, cause):
     loaded, [problem] = project(f"block-size = 64\n{text}")
     assert (loaded, cause in problem) == (Settings(block_size=64), True)
+
+
+def test_a_bad_severity_costs_only_its_own_rule(project):
+    loaded, [problem] = project('[rules]\ndeprecated = "ERROR"\nweak-spin = "off"')
+    assert (loaded.rules, "`rules.deprecated` is ignored" in problem) == ({"weak-spin": None}, True)
 
 
 def test_a_broken_project_file_is_named(project):

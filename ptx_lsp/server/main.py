@@ -48,6 +48,7 @@ async def _run(workspace: Workspace) -> int:
     protocol, stopped = workspace.client.server.protocol, asyncio.Event()
     assert isinstance(protocol, Protocol)
     protocol.fm.add_builtin_feature(types.EXIT, lambda _: stopped.set())
+    protocol.prepare(types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_HOVER)
     with workspace.cleanup:
         await serve(protocol, stopped)
     return 0 if protocol.is_shut_down else 1

@@ -33,6 +33,11 @@ class Protocol(LanguageServerProtocol):
     def get_message_type(self, method: str) -> type[Any] | None:
         return self.custom_types.get(method) or super().get_message_type(method)
 
+    def prepare(self, *methods: str) -> None:
+        """Have the decoders of these messages generated now. Each takes as long as a keystroke."""
+        for method in methods:
+            self._converter.get_structure_hook(self.get_message_type(method))
+
     def receive(self, body: bytes) -> None:
         """Handle one message. A request is always answered, however malformed it is."""
         try:

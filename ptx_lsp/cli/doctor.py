@@ -1,6 +1,5 @@
 """`ptx-lsp doctor`: the toolchains found, the one chosen and why, and how to get one."""
 
-import asyncio
 import json
 from collections.abc import Iterator
 
@@ -8,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ptx_lsp.toolchain.discovery import HOW_TO_GET, Discovery, Origin, Toolchain, discover
+from ptx_lsp.toolchain.loop import run_to_end
 
 _FOUND = {
     Origin.SETTING: "from --toolchain",
@@ -21,7 +21,7 @@ _WITHOUT = "Diagnostics and register estimates work without one; exact counts an
 
 def run(toolchain_path: str | None, as_json: bool) -> int:
     """Print the report. The status is 1 when a toolchain was named and does not work, else 0."""
-    discovery = asyncio.run(discover(toolchain_path))
+    discovery = run_to_end(discover(toolchain_path))
     chosen = discovery.choose(None, None)
     if as_json:
         print(json.dumps(_as_json(discovery, chosen), indent=2))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ptx_lsp.document.compiler import Compiler, Depth
 from ptx_lsp.document.document import Document
 from ptx_lsp.toolchain.discovery import Discovery, discover
+from ptx_lsp.toolchain.loop import run_to_end
 from ptx_lsp.work import finish
 
 T = TypeVar("T")
@@ -36,9 +37,9 @@ def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(work)
+        return run_to_end(work)
     with ThreadPoolExecutor(1) as thread:  # In a notebook, this thread's loop is taken.
-        return thread.submit(asyncio.run, work).result()
+        return thread.submit(run_to_end, work).result()
 
 
 async def _compile_all(document: Document, depth: Depth) -> list[str]:

@@ -24,6 +24,7 @@ from ptx_lsp.server.features import Features
 from ptx_lsp.server.protocol import Protocol
 from ptx_lsp.server.transport import serve
 from ptx_lsp.server.workspace import Workspace
+from ptx_lsp.toolchain.loop import run_to_end
 
 
 def create() -> Workspace:
@@ -40,11 +41,11 @@ def run() -> int:
     # pygls logs a traceback for each request that an edit overtakes.
     logging.getLogger("pygls").addHandler(logging.NullHandler())
     logging.getLogger("pygls").propagate = False
-    return asyncio.run(_run(create()))
+    return run_to_end(_run(create()))
 
 
 async def _run(workspace: Workspace) -> int:
-    """`asyncio.run` then cancels every task, which kills the tools and removes their folders."""
+    """`run_to_end` then cancels every task, which kills the tools and removes their folders."""
     protocol, stopped = workspace.client.server.protocol, asyncio.Event()
     assert isinstance(protocol, Protocol)
     protocol.fm.add_builtin_feature(types.EXIT, lambda _: stopped.set())

@@ -123,3 +123,26 @@ async def test_long_output_lets_other_tasks_run(fake):
         await asyncio.sleep(0)
     assert lines == [str(number) for number in range(100000, 200001)]
     assert len(seen_at_turns) > 40
+
+
+ENDS_EARLY = """
+import asyncio, shutil, sys
+from pathlib import Path
+from ptx_lsp.toolchain import process
+from ptx_lsp.toolchain.loop import run_to_end
+
+async def start_a_tool():
+    task = asyncio.create_task(process.run(Path(shutil.which("sleep")), ["600"]))
+    for _ in range(int(sys.argv[1])):
+        await asyncio.sleep(0)
+    return task
+
+print(run_to_end(start_a_tool()).cancelled())
+"""
+
+
+@pytest.mark.parametrize("turns", range(7))
+def test_the_loop_ends_at_every_step_of_starting_a_tool(turns):
+    command = [sys.executable, "-c", ENDS_EARLY, str(turns)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "True\n", "")

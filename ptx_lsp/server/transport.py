@@ -13,6 +13,7 @@ from itertools import chain
 
 from pygls.io_ import StdoutWriter
 
+from ptx_lsp.server.outbox import Outbox
 from ptx_lsp.server.protocol import Protocol
 
 # A reading thread gets the interpreter only when analysis is made to give it up.
@@ -25,7 +26,8 @@ _CHUNK_BYTES = 2**16
 async def serve(protocol: Protocol, stopped: asyncio.Event) -> None:
     """Until `stopped` is set, the input ends, or a signal says to stop."""
     loop, turns, framer = asyncio.get_running_loop(), _Turns(), Framer()
-    protocol.set_writer(StdoutWriter(sys.stdout.buffer))
+    writer = StdoutWriter(sys.stdout.buffer) if os.name == "nt" else Outbox(sys.stdout.fileno())
+    protocol.set_writer(writer)
     for name in ("SIGTERM", "SIGHUP", "SIGINT"):
         with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
             loop.add_signal_handler(getattr(signal, name), stopped.set)
@@ -37,7 +39,7 @@ async def serve(protocol: Protocol, stopped: asyncio.Event) -> None:
             turns.take(stopped.set)
 
     _listen(sys.stdin.fileno(), take)
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.closing(writer), contextlib.redirect_stdout(sys.stderr):
         await stopped.wait()
 
 

@@ -1,6 +1,5 @@
 """Asks ptxas, and our own checks, about many instructions at once."""
 
-import asyncio
 import functools
 import re
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 import ptx_lsp
 from ptx_lsp.isa.targets import NEWEST_VERSION, Platform, format_version
 from ptx_lsp.toolchain.discovery import HOW_TO_GET, Toolchain, discover
+from ptx_lsp.toolchain.loop import run_to_end
 from scripts.verify_isa.module import write_module
 
 NO_PTXAS = f"No installed ptxas takes PTX {format_version(NEWEST_VERSION)}. {HOW_TO_GET}"
@@ -32,7 +32,7 @@ ACCEPTED = Verdict(True)
 @functools.cache
 def toolchain() -> Toolchain | None:
     """The newest installed ptxas, if it knows all that the table does."""
-    found = asyncio.run(discover(None)).toolchains
+    found = run_to_end(discover(None)).toolchains
     return max((t for t in found if NEWEST_VERSION in t.versions), key=lambda t: t.versions[-1], default=None)
 
 

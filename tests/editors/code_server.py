@@ -7,9 +7,10 @@ import secrets
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlencode
 
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect, sync_playwright
 
 from tests.editors.support import PATIENCE, ROOT, TOOLS, tool, wait_for
@@ -67,24 +68,29 @@ class VSCode:
         (self.workspace / ".vscode").mkdir(exist_ok=True)
         (self.workspace / ".vscode/settings.json").write_text(json.dumps(settings))
 
-    def pick(self, typed, row):
+    def pick(self, typed, row, timeout=None):
         box = self.locator(".quick-input-widget input[type=text]")
-        box.fill(typed)
-        self.locator(".quick-input-list .monaco-list-row", has_text=row).first.click()
+        box.fill(typed, timeout=timeout)
+        self.locator(".quick-input-list .monaco-list-row", has_text=row).first.click(timeout=timeout)
+
+    def pick_in_palette(self, typed, row):
+        """A command that ends late takes the focus, which closes the palette. It is then opened again."""
+        self.page.keyboard.press("F1")
+        with suppress(TimedOut):
+            return self.pick(typed, row, timeout=15_000)
+        self.page.keyboard.press("F1")
+        return self.pick(typed, row)
 
     def run(self, command):
-        self.page.keyboard.press("F1")
-        self.pick(f">{command}", command)
+        self.pick_in_palette(f">{command}", command)
 
     def open(self, name):
-        self.page.keyboard.press("F1")
-        self.pick(name, name)
+        self.pick_in_palette(name, name)
         expect(self.locator(".editor-group-container.active .tab.active")).to_contain_text(name)
 
     def go_to(self, line):
         self.source.locator(".tab.active").click()
-        self.page.keyboard.press("F1")
-        self.pick(f":{line}", f"line {line}")
+        self.pick_in_palette(f":{line}", f"line {line}")
         self.expect_line(line)
 
     def expect_line(self, line):
